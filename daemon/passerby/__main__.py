@@ -1,0 +1,3 @@
+from passerby.cli.main import main
+
+main()

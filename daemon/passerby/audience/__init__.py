@@ -1,0 +1,1 @@
+"""Pure logic: no pixels are decoded here, and there is no I/O and no clock."""

@@ -1,0 +1,129 @@
+"""Everything that the pipeline says. No field can hold pixels, landmarks or features."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Generic, Literal, TypeVar
+
+from passerby.vocabulary import AgeGroup, CameraState, EndReason, Ethnicity, Eyes, Gender
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class Label(Generic[Value]):
+    value: Value
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Age:
+    """Years, with an 80% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Profile:
+    """An attribute is null while it is unknown or withheld."""
+
+    gender: Label[Gender] | None = None
+    age: Age | None = None
+    age_group: Label[AgeGroup] | None = None
+    smile: Label[bool] | None = None
+    eyewear: Label[bool] | None = None
+    eyes: Label[Eyes] | None = None
+    beard: Label[bool] | None = None
+    moustache: Label[bool] | None = None
+
+
+@dataclass(frozen=True)
+class ProfileWithEthnicity(Profile):
+    """Only with `estimator.ethnicity`; otherwise not even the key is published."""
+
+    ethnicity: Label[Ethnicity] | None = None
+
+
+@dataclass(frozen=True)
+class Track:
+    id: int
+    box: tuple[float, float, float, float]
+    dwell_s: float
+    attention_s: float
+    looking: bool
+    glances: int
+    distance_m: float
+    zones: tuple[str, ...]
+    samples: int
+    profile: Profile | ProfileWithEthnicity
+
+
+@dataclass(frozen=True)
+class Shares:
+    """Of the whole track."""
+
+    smile: float | None = None
+    eyes: dict[Eyes, float] | None = None
+
+
+@dataclass(frozen=True)
+class Event:
+    type: ClassVar[str]
+    t: float
+
+
+@dataclass(frozen=True)
+class Audience(Event):
+    type = "audience"
+    camera: CameraState
+    count: int | None
+    looking: int | None
+    primary: int | None
+    tracks: tuple[Track, ...]
+    triggers: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class TrackStart(Event):
+    type = "track.start"
+    track: Track
+
+
+@dataclass(frozen=True)
+class TrackUpdate(Event):
+    type = "track.update"
+    track: Track
+
+
+@dataclass(frozen=True)
+class TrackEnd(Event):
+    type = "track.end"
+    track: Track
+    reason: EndReason
+    shares: Shares
+
+
+@dataclass(frozen=True)
+class Trigger(Event):
+    type = "trigger"
+    name: str
+    active: bool
+
+
+PlayEnd = Literal["ended", "replaced", "expired", "stopped"]
+
+
+@dataclass(frozen=True)
+class Play(Event):
+    """The audience's figures are null if the camera saw none of the play."""
+
+    type = "play"
+    content: str
+    play: str | None
+    slot: str
+    reason: PlayEnd
+    duration_s: float
+    audience: dict[str, float | None]
+
+
+EVENT_TYPES = (Audience, TrackStart, TrackUpdate, TrackEnd, Trigger, Play)

@@ -1,0 +1,40 @@
+"""What the loop reads from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+from passerby.audience.types import Image
+from passerby.vocabulary import CameraState
+
+Wanted = Callable[[float], bool]  # whether a frame at this time is worth decoding
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    image: Image
+    t: float  # monotonic for a camera, media time for a file
+    captured_at: float  # monotonic
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    """Time has passed with no frame."""
+
+    camera: CameraState | None  # None while nothing is known to be wrong
+    t: float
+
+
+@dataclass(slots=True)
+class FrameCounts:
+    read: int = 0
+    dropped: int = 0  # replaced by a newer one while the loop was busy
+
+
+class Source(Protocol):
+    counts: FrameCounts
+
+    def read(self) -> Frame | Gap:
+        """Returns within a fraction of a second. Raises EOFError at the end of a file."""
+
+    def close(self) -> None: ...

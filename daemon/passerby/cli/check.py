@@ -1,0 +1,173 @@
+"""`passerby check`."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Literal, NamedTuple
+
+import click
+import cv2
+import zmq
+
+from passerby.app import build_detector, build_estimator
+from passerby.audience.types import Detector, Image
+from passerby.capture.live import LiveSource
+from passerby.capture.source import Frame
+from passerby.capture.view import rotate
+from passerby.cli.logs import native_output_logged
+from passerby.config import Settings
+from passerby.daemon import open_source
+from passerby.errors import PasserbyError, SourceError
+from passerby.outputs.web.access import is_loopback
+from passerby.outputs.web.server import listen
+from passerby.outputs.zeromq import bind
+from passerby.vision.scene import blankness, thumbnail
+
+FIRST_FRAME_S, WATCH_S = 12, 4.5
+MIN_FPS = 7.5
+EXPOSURE = (45, 210)  # mean grey level
+SAMPLES = 8
+
+
+class Finding(NamedTuple):
+    level: Literal["ok", "warn", "FAIL"]
+    subject: str
+    text: str
+
+
+def _attempt(subject: str, work: Callable[[], object], success: str) -> Finding:
+    try:
+        work()
+    except PasserbyError as error:
+        return Finding("FAIL", subject, str(error))
+    return Finding("ok", subject, success)
+
+
+def _bind_once(endpoint: str, key: str) -> None:
+    bind(zmq.PUB, endpoint, key).context.destroy(0)
+
+
+def _outputs(settings: Settings) -> Iterator[Finding]:
+    for key in ("endpoint", "plays_endpoint"):
+        # Binding an ipc:// path would take it from a running daemon.
+        if (endpoint := getattr(settings.zeromq, key)) and endpoint.startswith("tcp"):
+            yield _attempt(
+                "ports", partial(_bind_once, endpoint, f"zeromq.{key}"), f"{endpoint} is free"
+            )
+    http = settings.http
+    yield _attempt("ports", lambda: listen(http).close(), f"{http.host}:{http.port} is free")
+    if not is_loopback(http.host) and not http.token:
+        yield Finding(
+            "warn", "http", "only /metrics and /healthz will answer: set http.token for the pages"
+        )
+    if path := settings.reports.path:
+        nearest = next(
+            place for place in (path.absolute(), *path.absolute().parents) if os.path.exists(place)
+        )
+        if os.access(nearest, os.W_OK) and nearest.is_dir() != (nearest == path.absolute()):
+            yield Finding("ok", "reports", f"{path} can be written")
+        else:
+            yield Finding(
+                "FAIL", "reports", f"{path} cannot be written by this user: change reports.path"
+            )
+
+
+def _watch(settings: Settings) -> tuple[list[Image], float]:
+    """Some frames, and the frame rate."""
+    source = open_source(settings.source, lambda _: True)
+    deadline, samples, first, last = time.monotonic() + FIRST_FRAME_S, [], (0.0, 0), (0.0, 0)
+    try:
+        while time.monotonic() < deadline:
+            if isinstance(item := source.read(), Frame):
+                last = item.t, source.counts.read
+                if not samples:
+                    first, deadline = last, time.monotonic() + WATCH_S
+                if item.t - first[0] >= len(samples) * WATCH_S / SAMPLES:
+                    samples.append(item.image)
+            elif isinstance(source, LiveSource) and source.problem:
+                raise SourceError(f"{source.problem}. Is the service running, or the cable loose?")
+    except EOFError:
+        pass
+    finally:
+        source.close()
+    if not samples:
+        raise SourceError('no frame came. For a Pi\'s ribbon camera, set source.uri = "rpicam"')
+    return samples, (last[1] - first[1]) / max(last[0] - first[0], 1e-3)
+
+
+def _exposure(image: Image) -> Finding:
+    small = thumbnail(image)
+    level = cv2.mean(small)[0]
+    if blank := blankness(small):
+        return Finding(
+            "FAIL", "exposure", f"the picture is blank ({blank}): uncover the lens, or add light"
+        )
+    if level < EXPOSURE[0]:
+        return Finding(
+            "warn",
+            "exposure",
+            f"mean level {level:.0f} of 255 is dim: add light, or raise the exposure",
+        )
+    if level > EXPOSURE[1]:
+        return Finding(
+            "warn",
+            "exposure",
+            f"mean level {level:.0f} of 255 is washed out: turn away from the light",
+        )
+    return Finding("ok", "exposure", f"mean level {level:.0f} of 255")
+
+
+def _rotation(settings: Settings, detector: Detector, samples: list[Image]) -> Finding:
+    evidence = {
+        turn: sum(
+            face.score**4 for image in samples for face in detector.scan(rotate(image, turn), 0.6)
+        )
+        for turn in (0, 90, 180, 270)
+    }
+    best = max(evidence, key=lambda turn: evidence[turn])
+    if evidence[best] < 0.5:
+        return Finding(
+            "warn", "rotation", "no face was seen: stand in front of the camera and check again"
+        )
+    if best == 0:
+        return Finding("ok", "rotation", "faces are upright")
+    rotation = (settings.source.rotation + (-best if settings.source.mirror else best)) % 360
+    return Finding("FAIL", "rotation", f"faces are not upright: set source.rotation = {rotation}")
+
+
+def _findings(settings: Settings) -> Iterator[Finding]:
+    yield Finding("ok", "settings", "valid")
+    detector = None
+    try:
+        name, detector = build_detector(settings.detector)
+        yield Finding("ok", "models", f"{name} and {build_estimator(settings.estimator)[0]}")
+    except PasserbyError as error:
+        yield Finding("FAIL", "models", str(error))
+    yield from _outputs(settings)
+    try:
+        samples, fps = _watch(settings)
+    except SourceError as error:
+        yield Finding("FAIL", "camera", str(error))
+        return
+    yield Finding("ok", "camera", f"{samples[-1].shape[1]}x{samples[-1].shape[0]}")
+    if fps >= MIN_FPS:
+        yield Finding("ok", "frame rate", f"{fps:.0f} fps")
+    else:
+        yield Finding(
+            "warn",
+            "frame rate",
+            f"{fps:.1f} fps is too slow: add light, or lower source.width and height",
+        )
+    yield _exposure(samples[-1])
+    if detector:
+        yield _rotation(settings, detector, samples)
+
+
+def check_all(settings: Settings) -> bool:
+    passed = True
+    with native_output_logged():
+        for level, subject, text in _findings(settings):
+            click.echo(f"{level:<5}{subject:<12}{text}")
+            passed &= level != "FAIL"
+    return passed

@@ -1,0 +1,81 @@
+"""`passerby run` and `passerby demo`."""
+
+import logging
+import signal
+from collections.abc import Callable, Sequence
+
+import click
+
+from passerby.audience.events import Audience
+from passerby.capture.demo_scene import DemoScene
+from passerby.capture.files import PacedSource
+from passerby.capture.source import Source, Wanted
+from passerby.cli.logs import native_output_logged
+from passerby.config import Settings
+from passerby.daemon import build_daemon
+from passerby.outputs.wire import Message, Sink
+from passerby.settings.rules import RuleSettings
+
+log = logging.getLogger(__name__)
+DEMO_RULES = (
+    RuleSettings(name="group", min_count=2, priority=2, release_s=0.5),
+    RuleSettings(name="glasses", eyewear=True, priority=1, release_s=0.5),
+    RuleSettings(name="watching", looking=True, release_s=0.5),
+)
+
+
+def _address(settings: Settings) -> str:
+    host = settings.http.host
+    return f"http://{f'[{host}]' if ':' in host else host}:{settings.http.port}"
+
+
+def serve(
+    settings: Settings,
+    source: Callable[[Wanted], Source] | None = None,
+    *,
+    setup_s: float = 0,
+    sinks: Sequence[Sink] = (),
+) -> None:
+    with (
+        native_output_logged(),
+        build_daemon(settings, source, setup_s=setup_s, sinks=sinks) as loop,
+    ):
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, lambda *_: loop.stop())
+        log.info("feed on %s, status page on %s/", settings.zeromq.endpoint, _address(settings))
+        if setup_s:
+            log.warning(
+                "set-up mode: the status page shows the camera for %g minutes", setup_s / 60
+            )
+        loop.run()
+
+
+class _Printer:
+    """Shows every message, but `audience` only when the count changes."""
+
+    def __init__(self) -> None:
+        self._count: int | None = None
+
+    def publish(self, messages: Sequence[Message]) -> None:
+        for event, json in messages:
+            if isinstance(event, Audience):
+                if event.count == self._count:
+                    continue
+                self._count = event.count
+            click.echo(f"{event.type} {json.decode()}")
+
+    def close(self) -> None:
+        pass
+
+
+def serve_demo(settings: Settings, seconds: float | None) -> None:
+    scene = DemoScene()
+    settings = settings.model_copy(update={"rules": settings.rules or DEMO_RULES})
+    # A made-up audience must not reach the figures that are billed.
+    settings = settings.model_copy(update={"reports": type(settings.reports)()})
+    click.echo(f"Example sign: {_address(settings)}/sign   (Ctrl+C stops the demo)")
+    serve(
+        settings,
+        lambda wanted: PacedSource(scene.times(seconds), scene.image, wanted),
+        sinks=[_Printer()],
+    )

@@ -1,0 +1,1 @@
+"""Aggregates in SQLite: keeping them, sending them and showing them."""

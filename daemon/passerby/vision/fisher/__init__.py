@@ -1,0 +1,1 @@
+"""The Fisher Vector estimator of Seidenari et al., in NumPy and OpenCV."""

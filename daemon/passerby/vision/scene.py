@@ -1,0 +1,50 @@
+"""What a thumbnail says of the whole scene: whether it moves, and whether there is one at all."""
+
+import math
+from typing import Literal
+
+import cv2
+from cv2.typing import MatLike
+
+from passerby.audience.types import Image
+
+THUMBNAIL_SIDE = 96  # the smallest face spans three of its pixels
+MOTION_LEVEL, MOTION_PIXELS = (5, 14), 3  # grey levels, in a dim scene and in a bright one
+DETAIL_LEVEL, DARK_LEVEL = 4, 20
+BLANK_S = 2.0  # someone may just be passing close to the lens
+
+
+def thumbnail(image: Image) -> MatLike:
+    scale = THUMBNAIL_SIDE / max(image.shape[:2])
+    size = (max(4, round(image.shape[1] * scale)), max(4, round(image.shape[0] * scale)))
+    return cv2.cvtColor(cv2.resize(image, size), cv2.COLOR_BGR2GRAY)
+
+
+def blankness(small: MatLike) -> Literal["covered", "dark"] | None:
+    """A thumbnail with no edge anywhere, once its noise is averaged out."""
+    coarse = cv2.blur(small, (3, 3))
+    if cv2.norm(coarse, cv2.blur(coarse, (5, 5)), cv2.NORM_INF) > DETAIL_LEVEL:
+        return None
+    return "dark" if cv2.mean(small)[0] < DARK_LEVEL else "covered"
+
+
+class Scene:
+    def __init__(self) -> None:
+        self._reference: MatLike | None = None
+        self._blank_since = math.inf
+
+    def moved(self, image: Image) -> bool:
+        """Since it last moved, so that slow movement adds up."""
+        small, reference = thumbnail(image), self._reference
+        if reference is not None and reference.shape == small.shape:
+            level = min(max(cv2.mean(small)[0] / 8, MOTION_LEVEL[0]), MOTION_LEVEL[1])
+            changed = cv2.threshold(cv2.absdiff(small, reference), level, 1, cv2.THRESH_BINARY)[1]
+            if cv2.countNonZero(changed) < MOTION_PIXELS:
+                return False
+        self._reference = small
+        return True
+
+    def state(self, image: Image, t: float, *, faces: bool) -> Literal["ok", "covered", "dark"]:
+        blank = None if faces else blankness(thumbnail(image))
+        self._blank_since = min(self._blank_since, t) if blank else math.inf
+        return blank if blank and t - self._blank_since >= BLANK_S else "ok"

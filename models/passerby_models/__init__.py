@@ -1,0 +1,1 @@
+"""Passerby's trained weights. `manifest.json` lists them, and `cards/` describes them."""

@@ -1,0 +1,1 @@
+"""Training, evaluation and benchmark tools. The daemon never imports them."""

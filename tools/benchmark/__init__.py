@@ -1,0 +1,1 @@
+"""Measures CPU time, latency, memory and tracking quality, peers included."""

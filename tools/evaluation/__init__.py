@@ -1,0 +1,1 @@
+"""Measures accuracy on the test splits, peers included."""

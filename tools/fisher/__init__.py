@@ -1,0 +1,1 @@
+"""Trains the Fisher Vector estimator."""

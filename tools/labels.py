@@ -1,0 +1,115 @@
+"""Reads a folder's labels.csv, which may hold any subset of the known columns."""
+
+import csv
+import io
+import zlib
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+Split = Literal["train", "val", "test"]
+Ethnicity = Literal[
+    "white", "black", "asian", "indian", "other",
+    "east_asian", "southeast_asian", "latino_hispanic", "middle_eastern",
+]  # fmt: skip
+Number = Annotated[
+    float, BeforeValidator(lambda text: str(text).replace(",", ".")), Field(allow_inf_nan=False)
+]
+Years = Annotated[Number, Field(ge=0, le=130)]
+Degrees = Annotated[Number, Field(ge=-180, le=180)]
+LANDMARK_COLUMNS = [f"{axis}{n}" for n in range(1, 6) for axis in "xy"]
+
+
+class LabelError(ValueError):
+    pass
+
+
+class Labels(BaseModel):
+    """One image's row. None is an unknown label."""
+
+    model_config = ConfigDict(frozen=True)
+
+    file: Path
+    split: Split
+    gender: Literal["female", "male"] | None = None
+    age: Years | None = None
+    age_min: Years | None = None
+    age_max: Years | None = None
+    ethnicity: Ethnicity | None = None
+    eyes: Literal["open", "partial", "closed"] | None = None
+    eyewear: bool | None = None
+    smile: bool | None = None
+    beard: bool | None = None
+    moustache: bool | None = None
+    yaw: Degrees | None = None
+    pitch: Degrees | None = None
+    roll: Degrees | None = None
+    landmarks: tuple[Number, ...] | None = None
+
+    @model_validator(mode="after")
+    def _ordered(self) -> "Labels":
+        if (self.age_min or 0) > (self.age_max if self.age_max is not None else 130):
+            raise ValueError("age_min is above age_max")
+        return self
+
+    @property
+    def age_range(self) -> tuple[float, float] | None:
+        if self.age is not None:
+            return self.age, self.age
+        if self.age_min is None and self.age_max is None:
+            return None
+        return self.age_min or 0, self.age_max if self.age_max is not None else 130
+
+    @property
+    def broad_ethnicity(self) -> str | None:
+        """FairFace's seven groups as the five that the models know."""
+        if self.ethnicity in ("latino_hispanic", "middle_eastern"):
+            return "other"
+        return self.ethnicity and self.ethnicity.rpartition("_")[2]
+
+
+def _column(title: str) -> str:
+    return "_".join(title.lower().split())
+
+
+def _parse(folder: Path, cells: dict[str, str]) -> Labels:
+    name = cells.get("file", "").replace("\\", "/")
+    if not (folder / name).is_file():
+        raise ValueError(f"file: there is no image {name!r}")
+    row: dict[str, object] = {key: value.lower() for key, value in cells.items()}
+    # Without a split, a tenth of the images is held out for calibration.
+    row.setdefault("split", "train" if zlib.crc32(name.encode()) % 10 else "val")
+    if all(column in cells for column in LANDMARK_COLUMNS):
+        row["landmarks"] = [cells[column] for column in LANDMARK_COLUMNS]
+    return Labels.model_validate(row | {"file": folder / name})
+
+
+def read_labels(folder: Path) -> list[Labels]:
+    path = folder / "labels.csv"
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeDecodeError) as error:
+        raise LabelError(f"{path}: cannot be read as UTF-8 text: {error}") from None
+    for delimiter in ",;\t":
+        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        header = next((row for row in reader if "file" in map(_column, row)), None)
+        if header:
+            break
+    else:
+        raise LabelError(f"{path}: no header row with a column named 'file'")
+    columns, labels = [_column(title) for title in header], []
+    for row in reader:
+        cells = {key: cell.strip() for key, cell in zip(columns, row, strict=False) if cell.strip()}
+        try:
+            if any(cell.strip() for cell in row[len(columns) :]):
+                raise ValueError("more cells than the header has columns")
+            if cells:
+                labels.append(_parse(folder, cells))
+        except ValidationError as error:
+            first = error.errors()[0]
+            cause = f"{first['loc'][0]} = {first['input']!r}: " if first["loc"] else ""
+            raise LabelError(f"{path}, line {reader.line_num}: {cause}{first['msg']}") from None
+        except ValueError as error:
+            raise LabelError(f"{path}, line {reader.line_num}: {error}") from None
+    return labels

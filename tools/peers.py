@@ -1,0 +1,110 @@
+"""Other people's models on OpenVINO, one thread each: teachers in training, rivals in benchmarks."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import openvino
+from numpy.typing import NDArray
+
+Pixels = NDArray[np.uint8]
+Rows = NDArray[np.float32]  # x, y, width, height, any landmarks, score
+
+
+def _request(path: Path, size: tuple[int, int] | None = None) -> Any:
+    """A request that takes BGR bytes, so that the peer pays for no conversion in NumPy."""
+    core = openvino.Core()
+    model = core.read_model(path)
+    if size:
+        model.reshape([1, 3, *size])
+    steps = openvino.preprocess.PrePostProcessor(model)
+    steps.input().tensor().set_element_type(openvino.Type.u8).set_layout(openvino.Layout("NHWC"))
+    steps.input().model().set_layout(openvino.Layout("NCHW"))
+    options = {"INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": False}
+    return core.compile_model(steps.build(), "CPU", options).create_infer_request()
+
+
+def _infer_resized(request: Any, image: Pixels) -> Any:
+    _, height, width, _ = request.get_input_tensor().shape
+    return request.infer(cv2.resize(image, (width, height))[None], share_inputs=True)
+
+
+class YuNet:
+    def __init__(self, path: Path, min_score: float) -> None:
+        self.min_score = min_score
+        self.request = cache(lambda size: _request(path, size))
+
+    def __call__(self, image: Pixels) -> Rows:
+        height, width = image.shape[:2]
+        padded = cv2.copyMakeBorder(image, 0, -height % 32, 0, -width % 32, cv2.BORDER_CONSTANT)
+        outputs = self.request(padded.shape[:2]).infer(padded[None], share_inputs=True)
+        rows = []
+        for stride in (8, 16, 32):
+            scores = np.sqrt((outputs[f"cls_{stride}"] * outputs[f"obj_{stride}"]).ravel())
+            found = np.flatnonzero(scores > self.min_score)
+            cells = np.stack(np.divmod(found, padded.shape[1] // stride)[::-1], 1)
+            box = outputs[f"bbox_{stride}"][0, found]
+            size = np.exp(box[:, 2:]) * stride
+            corner = (cells + box[:, :2]) * stride - size / 2
+            points = (outputs[f"kps_{stride}"][0, found] + np.tile(cells, 5)) * stride
+            rows.append(np.column_stack([corner, size, points, scores[found]]))
+        faces = np.concatenate(rows).astype(np.float32)
+        return faces[list(cv2.dnn.NMSBoxes(faces[:, :4].tolist(), faces[:, -1].tolist(), 0, 0.3))]
+
+
+class YuNetOnOpenCv:
+    def __init__(self, path: Path, min_score: float) -> None:
+        self.detector = cv2.FaceDetectorYN.create(str(path), "", (320, 320), min_score, 0.3)
+
+    def __call__(self, image: Pixels) -> Rows:
+        self.detector.setInputSize((image.shape[1], image.shape[0]))
+        faces = self.detector.detect(image)[1]
+        return np.zeros((0, 15), np.float32) if faces is None else np.asarray(faces, np.float32)
+
+
+class IntelDetector:
+    def __init__(self, path: Path, min_score: float) -> None:
+        self.request, self.min_score = _request(path), min_score
+
+    def __call__(self, image: Pixels) -> Rows:
+        found = _infer_resized(self.request, image)[0][0, 0]
+        found = found[found[:, 2] > self.min_score]
+        corners = found[:, 3:] * np.tile(image.shape[1::-1], 2)
+        rows = np.column_stack([corners[:, :2], corners[:, 2:] - corners[:, :2], found[:, 2]])
+        return rows.astype(np.float32)
+
+
+class IntelHeadPose:
+    def __init__(self, folder: Path) -> None:
+        self.request = _request(folder / "head-pose-estimation-adas-0001.xml")
+
+    def __call__(self, face: Pixels) -> tuple[float, float, float]:
+        """Yaw toward the image's right, pitch upward, roll clockwise."""
+        angles = _infer_resized(self.request, face)
+        yaw, pitch, roll = (angles[f"angle_{axis}_fc"].item() for axis in "ypr")
+        return yaw, -pitch, roll
+
+
+class IntelAgeGender:
+    def __init__(self, folder: Path) -> None:
+        self.request = _request(folder / "age-gender-recognition-retail-0013.xml")
+
+    def __call__(self, face: Pixels) -> tuple[float, str]:
+        outputs = _infer_resized(self.request, face)
+        return outputs["age_conv3"].item() * 100, ("female", "male")[outputs["prob"].argmax()]
+
+
+DETECTORS = {
+    "YuNet-s on OpenVINO": (YuNet, "yunet_s_dynamic.onnx"),
+    "YuNet-n on OpenVINO": (YuNet, "yunet_n_dynamic.onnx"),
+    "YuNet on OpenCV": (YuNetOnOpenCv, "face_detection_yunet_2023mar.onnx"),
+    "Intel adas-0001": (IntelDetector, "face-detection-adas-0001.xml"),
+    "Intel retail-0005": (IntelDetector, "face-detection-retail-0005.xml"),
+}
+
+
+def peer_detector(name: str, folder: Path, min_score: float) -> Any:
+    kind, file = DETECTORS[name]
+    return kind(folder / file, min_score)

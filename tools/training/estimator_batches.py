@@ -1,0 +1,138 @@
+"""Draws batches of faces, cropped and degraded alike whichever set they come from."""
+
+import random
+
+import cv2
+import numpy as np
+from cv2.typing import MatLike
+
+from passerby.audience.types import Floats, Image
+from passerby.vision.warp import GREY
+from tools import degrade
+from tools.training.estimator_targets import TARGET, Targets, target_of
+from tools.training.face_store import SIDE, ZOOM, FaceSet
+
+# How often a set's face is drawn, against 1 for any other set.
+SHARES = {
+    "fairface": 1.6, "appa-real": 2.2, "genki4k": 2.2, "cew-closed": 1.5, "all-age-faces": 0.8,
+    "celeba-64": 0.5, "mtfl": 0.6, "lfw": 0.25,
+}  # fmt: skip
+LOWER_FACE = ("smile", "beard", "moustache")
+EYE_SWAPS, MASKS = 0.04, 0.025
+
+
+def to_network(side: int, zoom: float = 1, turn: float = 0) -> MatLike:
+    """The affine map from a stored face to the network's square; `turn` is anticlockwise."""
+    middle = (SIDE - 1) / 2
+    matrix = cv2.getRotationMatrix2D((middle, middle), turn, zoom * side / (SIDE * ZOOM))
+    matrix[:, 2] += (side - SIDE) / 2
+    return matrix
+
+
+def swap_eyes(face: MatLike, eyes: Floats, donor: MatLike, donor_eyes: Floats) -> MatLike:
+    """Graft another face's eyes on, so that eye state cannot be read from the rest of the photo."""
+    matrix = cv2.estimateAffinePartial2D(donor_eyes, eyes)[0]
+    moved = cv2.warpAffine(donor, matrix, (SIDE, SIDE), borderMode=cv2.BORDER_REPLICATE)
+    share, gap = np.zeros((SIDE, SIDE), np.float32), float(np.linalg.norm(eyes[1] - eyes[0]))
+    for x, y in eyes:
+        cv2.ellipse(share, ((float(x), float(y)), (gap * 0.8, gap * 0.5), 0), (1,), -1)
+    inside = share.astype(np.uint8)
+    moved = cv2.add(moved, np.subtract(cv2.mean(face, inside), cv2.mean(moved, inside)))
+    share = np.asarray(cv2.blur(share, (7, 7)), np.float32)
+    return cv2.blendLinear(moved, face, share, 1 - share)
+
+
+class Faces:
+    """One split of several sets, as one list."""
+
+    def __init__(self, sets: list[FaceSet], split: str) -> None:
+        chosen = [(s, n) for s in sets for n, row in enumerate(s.labels) if row.split == split]
+        if not chosen:
+            raise ValueError(f"no face is in the {split} split")
+        self.pixels = [s.pixels[n] for s, n in chosen]
+        self.sources = np.array([s.name for s, _ in chosen])
+        self.facts = np.array([s.facts[n] for s, n in chosen])
+        self.targets = np.array(
+            [target_of(s.labels[n], s.facts[n], model_labels=split == "train") for s, n in chosen],
+            TARGET,
+        )
+        self.taught: dict[str, Floats] = {}
+        self._cumulative = np.cumsum([SHARES.get(name, 1) for name in self.sources]).tolist()
+        gaps = np.linalg.norm(self.facts["landmarks"][:, 1] - self.facts["landmarks"][:, 0], axis=1)
+        self._frontal = (gaps > 26) & (self.facts["height"] > 45)
+        stated = np.array([s.labels[n].eyes for s, n in chosen])
+        self._donors = [np.flatnonzero(self._frontal & (stated == e)) for e in ("open", "closed")]
+
+    def __len__(self) -> int:
+        return len(self.pixels)
+
+    def plain(self, indices: range, side: int) -> Image:
+        matrix = to_network(side)
+        return np.stack([cv2.warpAffine(self.pixels[n], matrix, (side, side)) for n in indices])
+
+    def draw(
+        self, rng: random.Random, count: int, side: int
+    ) -> tuple[Image, Targets, dict[str, Floats]]:
+        indices = rng.choices(range(len(self)), cum_weights=self._cumulative, k=count)
+        targets = self.targets[indices]
+        taught = {trait: values[indices] for trait, values in self.taught.items()}
+        images = []
+        for row, index in enumerate(indices):
+            image, spoilt = self._disguised(rng, index, targets[row])
+            for trait in spoilt & taught.keys():
+                taught[trait][row] = 0
+            images.append(self._photographed(rng, image, targets[row], side))
+        return np.stack(images), targets, taught
+
+    def _disguised(
+        self, rng: random.Random, index: int, target: np.void
+    ) -> tuple[MatLike, set[str]]:
+        """The face, perhaps with other eyes or a mask, and the traits whose labels that spoils."""
+        image, points, chance = self.pixels[index], self.facts["landmarks"][index], rng.random()
+        closed = target["eyes"][2] > target["eyes"][1]
+        if self._frontal[index] and chance < (0.4 if closed else EYE_SWAPS):
+            donors = self._donors[rng.random() < (0.3 if closed else 0.6)]
+            if len(donors):
+                donor = rng.choice(donors)
+                target["eyes"], target["eyewear"], target["ethnicity"] = (
+                    self.targets[donor]["eyes"],
+                    1,
+                    1,
+                )
+                target["age"] = np.nan
+                donor_eyes = self.facts["landmarks"][donor, :2]
+                image = swap_eyes(image, points[:2], self.pixels[donor], donor_eyes)
+                return image, {"eyes", "eyewear", "ethnicity", "age"}
+        if chance > 1 - MASKS:
+            for trait in LOWER_FACE:
+                target[trait] = (1, 0)  # none is to be seen
+            return degrade.face_mask(image, points, rng), set(LOWER_FACE)
+        return image, set()
+
+    @staticmethod
+    def _photographed(rng: random.Random, image: MatLike, target: np.void, side: int) -> MatLike:
+        if rng.random() < 0.2:  # as tight as the sets that have no margin
+            top, bottom, left, right = (rng.randint(8, 27) for _ in range(4))
+            inner = image[top:-bottom, left:-right]
+            image = cv2.copyMakeBorder(
+                inner, top, bottom, left, right, cv2.BORDER_CONSTANT, value=GREY
+            )
+        turn = rng.gauss(0, 12 if rng.random() < 0.1 else 4)
+        matrix = to_network(side, rng.uniform(0.9, 1.1), turn)
+        matrix[:, 2] += [rng.gauss(0, 0.025 * side) for _ in range(2)]
+        image = cv2.warpAffine(image, matrix, (side, side), borderValue=GREY)
+        target["pose"][2] -= turn
+        if rng.random() < 0.5:
+            image = cv2.flip(image, 1)
+            target["pose"] *= (-1, 1, -1)
+        if rng.random() < 0.22:
+            image = degrade.low_resolution(image, min(1, rng.uniform(26, 85) / side))
+        image = degrade.random_camera(image, rng, blur=side / 14)
+        if rng.random() < 0.15:  # a hand, a cup, another head
+            patch = [
+                rng.randrange(side),
+                rng.randrange(side),
+                *(rng.randint(side // 8, side // 3) for _ in "wh"),
+            ]
+            cv2.rectangle(image, patch, tuple(rng.randbytes(3)), -1)
+        return image

@@ -1,0 +1,82 @@
+"""Calibrates the multitask network's confidence on the val split, and exports it."""
+
+import json
+import random
+from pathlib import Path
+
+import numpy as np
+import torch
+from scipy.optimize import minimize, minimize_scalar
+from torch import Tensor
+
+from passerby.audience.profile import INTERVAL, age_quantiles
+from passerby.audience.types import CLASSES
+from tools.training.estimator import predict
+from tools.training.estimator_batches import Faces
+from tools.training.estimator_network import EstimatorNetwork
+from tools.training.layers import Conv, as_input
+from tools.training.tflite import to_tflite
+
+MIN_LABELS = 30  # to calibrate a head on
+
+
+def _class_calibration(logits: Tensor, allowed: Tensor) -> tuple[Tensor, Tensor]:
+    """The gain and per-class shift of the greatest likelihood."""
+    # Where the val split has no label for a class, labels are taken not to rule it out.
+    unseen = allowed.sum(0) == 0
+    allowed = allowed + unseen
+
+    def cost(values: list[float]) -> float:
+        scaled = logits.double() * values[0] + torch.tensor(values[1:]) * ~unseen
+        likelihood = (scaled.log_softmax(1) + allowed.log()).logsumexp(1).mean()
+        return 1e-3 * float(np.square(values[1:]).sum()) - float(likelihood)
+
+    gain, *shift = minimize(cost, [1.0] + [0.0] * logits.shape[1]).x
+    return torch.tensor(gain).float(), torch.tensor(shift).float()
+
+
+def _age_calibration(logits: Tensor, ages: Tensor) -> Tensor:
+    """The gain at which the interval covers what it claims."""
+
+    def miss(gain: float) -> float:
+        low, _, high = np.array([age_quantiles(p) for p in (logits * gain).softmax(1).numpy()]).T
+        covered = ((low <= ages.numpy()) & (ages.numpy() <= high)).mean()
+        return abs(float(covered) - (INTERVAL[1] - INTERVAL[0]))
+
+    return torch.tensor(minimize_scalar(miss, bounds=(0.4, 2), options={"xatol": 0.01}).x).float()
+
+
+def _last_layer(network: EstimatorNetwork, head: str) -> Conv:
+    layer = network.get_submodule(f"heads.{head}.1")
+    assert isinstance(layer, Conv)
+    return layer
+
+
+def calibrated(checkpoint: Path, val: Faces) -> EstimatorNetwork:
+    network = EstimatorNetwork.load(checkpoint)
+    logits = predict(network, val)
+    for trait in CLASSES:
+        allowed = torch.from_numpy(val.targets[trait].copy())
+        if (known := allowed.min(1).values == 0).sum() >= MIN_LABELS:
+            _last_layer(network, trait).rescale(
+                *_class_calibration(logits[trait][known], allowed[known])
+            )
+    low, high = torch.from_numpy(val.targets["age"].copy()).T
+    if (exact := low == high).sum() >= MIN_LABELS:
+        _last_layer(network, "age").rescale(_age_calibration(logits["age"][exact], low[exact]))
+    return network
+
+
+def export_estimator(checkpoint: Path, train: Faces, val: Faces) -> bytes:
+    """Also saves the calibrated float network beside the checkpoint, for comparison with int8."""
+    network, rng = calibrated(checkpoint, val), random.Random(0)
+    torch.save({"network": network.state_dict()}, checkpoint.with_suffix(".calibrated.pt"))
+    # A head with no labels has learnt nothing, so the daemon must not find it.
+    for name in list(network.heads):
+        target = train.targets[name]
+        if name != "pose" and (np.isnan(target).all() if name == "age" else target.all()):
+            del network.heads[name]
+    if "age" not in network.heads:
+        raise ValueError("some faces need an age: the daemon withholds the traits of minors")
+    batches = (as_input(train.draw(rng, 64, network.side)[0]) for _ in range(8))
+    return to_tflite(network, batches, json.dumps({"kind": "estimator", "side": network.side}))

@@ -1,0 +1,110 @@
+"""The layers that both networks are made of, and the MobileNet v1 trunk."""
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+# Output channels at width 1 and stride of each depthwise separable block.
+MOBILENET_BLOCKS = (
+    (64, 1), (128, 2), (128, 1), (256, 2), (256, 1), (512, 2),
+    *[(512, 1)] * 5, (1024, 2), (1024, 1),
+)  # fmt: skip
+
+
+class Conv(nn.Module):
+    """Convolution, batch norm and ReLU. A `linear` one has a bias in place of the last two."""
+
+    def __init__(
+        self,
+        inputs: int,
+        outputs: int,
+        kernel: int = 1,
+        stride: int = 1,
+        *,
+        groups: int = 1,
+        linear: bool = False,
+    ) -> None:
+        super().__init__()
+        self.conv = nn.Conv2d(
+            inputs, outputs, kernel, stride, (kernel - 1) // 2, groups=groups, bias=linear
+        )
+        self.norm = None if linear else nn.BatchNorm2d(outputs)
+
+    def forward(self, x: Tensor) -> Tensor:
+        conv = self.conv
+        if (
+            self.norm
+            and not self.training
+            and not (torch.is_grad_enabled() and conv.weight.requires_grad)
+        ):
+            return F.conv2d(
+                x, *self.folded(), conv.stride, conv.padding, groups=conv.groups
+            ).relu_()
+        if conv.groups > 1 and conv.stride[0] > 1 and x.requires_grad:
+            # The same result: the strided kernel's bfloat16 backward pass is 40 times slower.
+            x = F.avg_pool2d(F.conv2d(x, conv.weight, padding=1, groups=conv.groups), 1, 2)
+        else:
+            x = conv(x)
+        return x if self.norm is None else torch.relu_(self.norm(x))
+
+    @torch.no_grad()
+    def rescale(self, gain: Tensor, shift: Tensor | float = 0) -> None:
+        """Make a linear layer give `gain` times its output, plus `shift`."""
+        assert self.conv.bias is not None
+        self.conv.weight *= gain.reshape(-1, 1, 1, 1)
+        self.conv.bias.mul_(gain).add_(shift)
+
+    def folded(self) -> tuple[Tensor, Tensor]:
+        """Weight and bias of the plain convolution that computes the same."""
+        if self.norm is None:
+            assert self.conv.bias is not None
+            return self.conv.weight.detach(), self.conv.bias.detach()
+        norm = self.norm
+        assert norm.running_var is not None and norm.running_mean is not None
+        gain = (norm.weight / (norm.running_var + norm.eps).sqrt()).detach()
+        weight = self.conv.weight.detach() * gain[:, None, None, None]
+        return weight, norm.bias.detach() - norm.running_mean * gain
+
+
+class PatchStem(Conv):
+    """An 8x8 convolution of stride 4, on an image packed as four pixels to a column.
+
+    XNNPACK is several times faster on twelve channels than on three.
+    """
+
+    def __init__(self, outputs: int) -> None:
+        super().__init__(12, outputs)
+        self.conv = nn.Conv2d(12, outputs, (8, 2), (4, 1), bias=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(F.pad(x, (0, 1, 2, 2)))
+
+
+class DepthToSpace(nn.Module):
+    """Doubles height and width from four times the channels, in TFLite's channel order."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        count, channels, height, width = x.shape
+        cells = x.permute(0, 2, 3, 1).reshape(count, height, width, 2, channels // 2)
+        return cells.transpose(2, 3).reshape(count, height * 2, width * 2, -1).permute(0, 3, 1, 2)
+
+
+def as_input(pixels: NDArray[np.uint8]) -> Tensor:
+    """A batch of images, as the networks take it."""
+    return torch.from_numpy(pixels).permute(0, 3, 1, 2).float().sub_(128).div_(128)
+
+
+def separable(inputs: int, outputs: int, stride: int = 1) -> list[Conv]:
+    return [Conv(inputs, inputs, 3, stride, groups=inputs), Conv(inputs, outputs)]
+
+
+def mobilenet_trunk(width: float) -> list[Conv]:
+    """The 27 convolutions of MobileNet v1."""
+    channels = int(32 * width)
+    layers = [Conv(3, channels, 3, 2)]
+    for outputs, stride in MOBILENET_BLOCKS:
+        layers += separable(channels, int(outputs * width), stride)
+        channels = int(outputs * width)
+    return layers
