@@ -8,6 +8,7 @@ from pathlib import Path
 from passerby import __version__
 from passerby.app import Pipeline, build_detector, build_estimator
 from passerby.audience.plays import Plays
+from passerby.audience.types import Detector, Estimator
 from passerby.capture.devices import is_live, open_device
 from passerby.capture.files import PacedSource, Video
 from passerby.capture.live import LiveSource
@@ -78,15 +79,19 @@ def build_daemon(
     *,
     setup_s: float = 0,
     sinks: Sequence[Sink] = (),
+    models: tuple[Detector, Estimator] | None = None,
 ) -> Iterator[Loop]:
-    detector_name, detector = build_detector(settings.detector)
-    estimator_name, estimator = build_estimator(settings.estimator)
+    """`source` and `models` replace those that the settings name."""
+    detector_name, detector = ("custom", models[0]) if models else build_detector(settings.detector)
+    estimator_name, estimator = (
+        ("custom", models[1]) if models else build_estimator(settings.estimator)
+    )
     metrics = Metrics(
         {"version": __version__, "device": settings.device.name},
         {"detector": detector_name, "estimator": estimator_name},
     )
-    models = TimedModels(detector, estimator, metrics.stage)
-    pipeline = Pipeline(settings, models, models)
+    timed = TimedModels(detector, estimator, metrics.stage)
+    pipeline = Pipeline(settings, timed, timed)
     with contextlib.ExitStack() as stack:
         outputs = _outputs(settings, metrics, Preview(setup_s), sinks, stack)
         frames = (source or partial(open_source, settings.source))(pipeline.wants)

@@ -12,6 +12,7 @@ from passerby.audience.pool import Pool
 from passerby.audience.rules import Rules
 from passerby.audience.schedule import Every, Schedule
 from passerby.audience.tracker import SAME_FACE, Tracker
+from passerby.audience.trail import Trail
 from passerby.audience.types import Box, Detection, Detector, Estimator, Image
 from passerby.audience.viewer import Stage
 from passerby.audience.zones import Zones
@@ -129,8 +130,10 @@ class FramePipeline:
     def _watch(self, image: Image, t: float) -> list[Event]:
         tracker, crowd, stage = self._tracker, self._crowd, self._stage
         assert stage
-        self._detect(image, stage, t)
-        events = crowd.end(tracker.expire(t, stage.width, stage.height), "left", t)
+        faces, searched = self._detect(image, stage, t)
+        events = crowd.end(
+            tracker.update(t, faces, searched, (stage.width, stage.height)), "left", t
+        )
         if printed := self._posters.find(image, list(crowd.viewers), t):
             tracker.trails = [trail for trail in tracker.trails if trail not in printed]
             events += crowd.end(printed, "static", t)
@@ -142,21 +145,22 @@ class FramePipeline:
             viewer.add(self._estimator.estimate(image, face), t, detailed=detailed)
         return events + crowd.news(t)
 
-    def _detect(self, image: Image, stage: Stage, t: float) -> None:
-        tracker = self._tracker
+    def _detect(self, image: Image, stage: Stage, t: float) -> tuple[list[Detection], list[Trail]]:
+        """The faces found, nearest first, and the trails that were looked for."""
+        tracker, settings = self._tracker, self._settings.detector
         if self._schedule.take_scan(t, active=bool(tracker.trails) or self._scene.moved(image)):
-            searched, faces = list(tracker.trails), self._detector.scan(image, tracker.weak_score)
+            searched, faces = list(tracker.trails), self._detector.scan(image, settings.min_score)
         elif searched := [trail for trail in tracker.trails if not trail.is_still]:
             faces = self._second_looks(image, [trail.predict(t) for trail in searched])
         else:
-            return
+            return [], []
         faces = [
             face
             for face in faces
             if not stage.zones.excludes(face.box.centre) and not self._posters.hides(image, face, t)
         ]
         faces.sort(key=lambda face: -face.box.height)
-        tracker.update(t, faces[: 2 * self._settings.detector.max_faces], searched)
+        return faces[: 2 * settings.max_faces], searched
 
     def _second_looks(self, image: Image, places: list[Box]) -> list[Detection]:
         """The face nearest each place, unless it is a face already found or a still neighbour."""
@@ -164,7 +168,7 @@ class FramePipeline:
         known = len(taken)
         for place in places:
             for face in sorted(
-                self._detector.look_near(image, place, self._tracker.weak_score),
+                self._detector.look_near(image, place, self._settings.detector.min_score),
                 key=lambda face: -face.box.overlap(place),
             ):
                 if all(face.box.overlap(other.box) < SAME_FACE for other in taken):

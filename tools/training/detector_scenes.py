@@ -1,5 +1,6 @@
 """Cuts training scenes from labelled photos: scaled, turned, tiled into mosaics and degraded."""
 
+import itertools
 import json
 import math
 import random
@@ -101,8 +102,8 @@ class Scenes:
         if 160 <= side < 320 and rng.random() < 0.75:
             cuts, high = [0, int(side * rng.uniform(0.35, 0.65)), side], 80
         image, found = np.empty((side, side, 3), np.uint8), []
-        for top, bottom in zip(cuts, cuts[1:], strict=False):
-            for left, right in zip(cuts, cuts[1:], strict=False):
+        for top, bottom in itertools.pairwise(cuts):
+            for left, right in itertools.pairwise(cuts):
                 size = low * (high / low) ** rng.random()
                 tile, faces = self._tile(rng, right - left, bottom - top, size)
                 image[top:bottom, left:right] = tile

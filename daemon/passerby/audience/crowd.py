@@ -6,7 +6,7 @@ from passerby.audience.events import Audience, Event, TrackEnd, TrackStart, Trac
 from passerby.audience.pool import Pool
 from passerby.audience.primary import Primary
 from passerby.audience.rules import Rules
-from passerby.audience.tracker import Trail
+from passerby.audience.trail import Trail
 from passerby.audience.viewer import Stage, Viewer
 from passerby.vocabulary import CameraState, EndReason
 

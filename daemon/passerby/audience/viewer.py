@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from passerby.audience.attention import Attention, Optics
 from passerby.audience.events import Track
 from passerby.audience.pool import Pool
-from passerby.audience.tracker import Trail
+from passerby.audience.trail import Trail
 from passerby.audience.types import Estimate
 from passerby.audience.zones import Zones
 

@@ -136,7 +136,7 @@ def _rotation(settings: Settings, detector: Detector, samples: list[Image]) -> F
     return Finding("FAIL", "rotation", f"faces are not upright: set source.rotation = {rotation}")
 
 
-def _findings(settings: Settings) -> Iterator[Finding]:
+def _findings(settings: Settings, *, settings_only: bool) -> Iterator[Finding]:
     yield Finding("ok", "settings", "valid")
     detector = None
     try:
@@ -144,6 +144,8 @@ def _findings(settings: Settings) -> Iterator[Finding]:
         yield Finding("ok", "models", f"{name} and {build_estimator(settings.estimator)[0]}")
     except PasserbyError as error:
         yield Finding("FAIL", "models", str(error))
+    if settings_only:
+        return
     yield from _outputs(settings)
     try:
         samples, fps = _watch(settings)
@@ -164,10 +166,10 @@ def _findings(settings: Settings) -> Iterator[Finding]:
         yield _rotation(settings, detector, samples)
 
 
-def check_all(settings: Settings) -> bool:
+def check_all(settings: Settings, *, settings_only: bool) -> bool:
     passed = True
     with native_output_logged():
-        for level, subject, text in _findings(settings):
+        for level, subject, text in _findings(settings, settings_only=settings_only):
             click.echo(f"{level:<5}{subject:<12}{text}")
             passed &= level != "FAIL"
     return passed

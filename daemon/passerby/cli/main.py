@@ -104,11 +104,14 @@ def listen(topics: tuple[str, ...], endpoint: str | None) -> None:
 @passerby.command()
 @config_option
 @source_option
-def check(config: Path | None, source: str | None) -> None:
+@click.option(
+    "--settings-only", is_flag=True, help="Leave the camera and the ports to a running daemon."
+)
+def check(config: Path | None, source: str | None, settings_only: bool) -> None:
     """Test settings, models, camera and ports, and say how to mend what fails."""
     from passerby.cli.check import check_all
 
-    sys.exit(0 if check_all(_settings(config, source)) else 1)
+    sys.exit(0 if check_all(_settings(config, source), settings_only=settings_only) else 1)
 
 
 @passerby.command()

@@ -47,7 +47,7 @@ class DetectorSettings(Section):
     model: str = "default"
     max_rate: float = Field(5, ge=0)
     follow_rate: Positive = 15
-    min_score: Fraction = 0.6
+    min_score: Fraction = 0.5
     max_faces: int = Field(50, ge=1, le=1000)
     landmarks: UserPath = Path("/usr/share/dlib/shape_predictor_68_face_landmarks.dat")
     upsample: float = Field(1, ge=1, le=4)

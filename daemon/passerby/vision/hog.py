@@ -20,7 +20,7 @@ except ImportError:
 
 LONG_SIDE = 800
 LOOK_SIDE, LOOK_FACE_PX = 150, 100
-MARGIN_TO_LOGIT, LOGIT_AT_ZERO = 3.0, 0.2  # dlib's own threshold scores 0.55
+MARGIN_TO_LOGIT, LOGIT_AT_ZERO = 2.5, 0.7  # dlib's own threshold scores 0.67
 BROWS_TO_HAIRLINE = 0.27  # of the distance from the brows to the chin
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from passerby.audience.tracker import Trail
+from passerby.audience.trail import Trail
 from passerby.audience.types import Box, Detection, Floats, Image
 from passerby.vision.warp import warp
 

@@ -97,7 +97,7 @@ def _anthias(update: Update) -> list[Packet]:
 
 
 def _info_beamer(update: Update) -> list[Packet]:
-    return [Packet(f"{name}:{value}".encode()) for name, value in update.variables.items()]
+    return [Packet(f"{path}:{active:d}".encode()) for path, active in update.changed.items()]
 
 
 FORMATS: dict[PlayerFormat, Format] = {
@@ -108,5 +108,5 @@ FORMATS: dict[PlayerFormat, Format] = {
     "brightsign-variables": Format(_brightsign_variables, carries_counts=True),
     "broadsign": Format(_broadsign),
     "anthias": Format(_anthias, repeats=False),
-    "info-beamer": Format(_info_beamer, carries_counts=True),
+    "info-beamer": Format(_info_beamer),
 }
