@@ -15,7 +15,7 @@ def _tone(image: MatLike, curve: MatLike) -> MatLike:
 
 def noise(image: MatLike, sigma: float, rng: random.Random) -> MatLike:
     cv2.setRNGSeed(rng.getrandbits(31))
-    grain = cv2.randn(np.empty(image.shape, np.int16), (0,) * 3, (sigma,) * 3)
+    grain = cv2.randn(np.empty(image.shape, np.int16), np.zeros(3), np.full(3, sigma))
     return cv2.add(image, grain, dtype=cv2.CV_8U)
 
 

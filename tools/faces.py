@@ -1,10 +1,18 @@
 """Finds the one face that an image's labels describe."""
 
 import math
+from pathlib import Path
 
 from passerby.audience.types import Detection, Detector, Image
+from passerby.capture.files import read_image
 
 MIN_SCORE = 0.3
+
+
+def load_image(file: Path) -> Image:
+    if (image := read_image(file)) is None:
+        raise ValueError(f"{file} is not an image")
+    return image
 
 
 def labelled_face(
@@ -14,6 +22,7 @@ def labelled_face(
     middle, side = (image.shape[1] / 2, image.shape[0] / 2), max(image.shape[:2])
 
     def prominence(face: Detection) -> float:
-        return face.score * face.box.height * (1 - math.dist(face.box.centre, middle) / side) ** 2
+        off_centre: float = math.dist(face.box.centre, middle) / side
+        return face.score * face.box.height * (1 - off_centre) ** 2
 
     return max(detector.scan(image, min_score), key=prominence, default=None)

@@ -1,4 +1,4 @@
-"""Simulates a fleet: every screen has the daemon's own metrics, server, database and MQTT client."""
+"""Simulates a fleet, from the daemon's own metrics, server, database and MQTT client."""
 
 import contextlib
 import gzip

@@ -1,4 +1,4 @@
-"""Other people's models on OpenVINO, one thread each: teachers in training, rivals in benchmarks."""
+"""Other people's models, on one thread each: teachers in training, rivals in benchmarks."""
 
 from functools import cache
 from pathlib import Path

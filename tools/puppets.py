@@ -14,7 +14,7 @@ def _chances(trait: str, value: object, confidence: float) -> Floats:
     if trait == "age":
         assert isinstance(value, int | float)
         bell = np.exp(-0.5 * ((np.arange(AGE_BINS) - value) / 3) ** 2).astype(np.float32)
-        return bell / np.float32(bell.sum())
+        return np.asarray(bell / bell.sum(), np.float32)
     others = (1 - confidence) / (len(CLASSES[trait]) - 1)
     return np.array(
         [confidence if option == value else others for option in CLASSES[trait]], np.float32

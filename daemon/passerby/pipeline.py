@@ -68,15 +68,15 @@ class FramePipeline:
         t = self._advance_to(t)
         events = self._restage(image, t)
         if self._schedule.frames.take(t) and t - self._resized_at >= RESIZED_S:
-            if self._camera != "ok" or self._scene_checks.take(t):
+            if self._camera != "ok" or self._scene.is_blank or self._scene_checks.take(t):
                 faces = any(not trail.missed for trail in self._tracker.trails)
                 events += self._set_camera(self._scene.state(image, t, faces=faces), t)
-            if self._camera == "ok":
+            if not self._scene.is_blank:  # else tracks wait to hear whether the lens is covered
                 events += self._watch(image, t)
         return self._reported(events, t)
 
     def interrupt(self, camera: CameraState | None, t: float) -> list[Event]:
-        """In place of `step`, while there are no frames. None leaves the camera's state as it is."""
+        """In place of `step`, while there are no frames. None keeps the camera's state."""
         t = self._advance_to(t)
         return self._reported(self._set_camera(camera or self._camera, t), t)
 
@@ -99,7 +99,7 @@ class FramePipeline:
         return elapsed
 
     def _reported(self, events: list[Event], t: float) -> list[Event]:
-        """Adds the whole state at the set rate, and at once when a track or a rule starts or ends."""
+        """Adds the whole state at the set rate, and whenever a track or a rule starts or ends."""
         if events and isinstance(events[-1], Audience):
             self._reports.last = t
         elif self._reports.take(t) or any(not isinstance(e, TrackUpdate) for e in events):

@@ -6,7 +6,8 @@ from typing import ParamSpec, TypeVar
 
 from passerby.audience.types import Detector, Estimator
 
-Arguments, Result = ParamSpec("Arguments"), TypeVar("Result")
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 Observer = Callable[[float], None]
 
 

@@ -79,7 +79,8 @@ def idf1(sightings: Sightings, truth_file: Path) -> float:
         ]
         free = set(boxes)
         for overlap, person, track in sorted(pairs, reverse=True):
-            if overlap >= MIN_OVERLAP and track in free and people.pop(person, None):
+            if overlap >= MIN_OVERLAP and track in free and person in people:
+                del people[person]
                 free.remove(track)
                 together[person, track] += 1
     counts = np.zeros(np.max([*together, (0, 0)], axis=0) + 1)

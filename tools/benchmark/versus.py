@@ -57,7 +57,7 @@ class Versus:
         return [(np.asarray(degrade.noise(corridor, 2, rng)), n / 30) for n in range(600)]
 
     def _race(self, clip: str) -> dict[str, Run]:
-        """Each stack's best round. The headline's three take turns, so that all meet the same machine."""
+        """Each stack's best round. The headline's three take turns, to meet the same machine."""
         frames, runs = self._frames(clip), dict[str, list[Run]]()
         for name in [*self._stacks, *(OURS, EVERY_FRAME, FASTEST) * (ROUNDS - 1)]:
             runs.setdefault(name, []).append(replay(self._stacks[name](), frames))
@@ -136,7 +136,7 @@ class Versus:
 
 
 def _milestones(frames: list[tuple[Image, float]], **detector: float) -> list[dict[str, float]]:
-    """When each track was first seen, started, was large enough and had a profile; and its dwell."""
+    """When each track was first seen, started, grew large and had a profile; and its dwell."""
     pipeline, tracks = Passerby(detector=detector).pipeline, dict[int, dict[str, float]]()
     for image, t in [*frames, (None, 0)]:
         events = pipeline.finish() if image is None else pipeline.step(image, t)

@@ -23,7 +23,8 @@ from tools.tables import Table
 
 SETS = {
     "gender": ("fairface", "utkface"), "smile": ("genki4k", *CELEBA_SETS), "eyewear": CELEBA_SETS,
-    "beard": CELEBA_SETS, "moustache": CELEBA_SETS, "eyes": EYE_SETS, "ethnicity": ("fairface", "utkface"),
+    "beard": CELEBA_SETS, "moustache": CELEBA_SETS, "eyes": EYE_SETS,
+    "ethnicity": ("fairface", "utkface"),
 }  # fmt: skip
 TRACKS, LOOKS = 600, 8
 

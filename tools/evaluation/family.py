@@ -22,9 +22,9 @@ def _float_estimator(checkpoint: Path) -> MobileNetEstimator:
     network = EstimatorNetwork.load(checkpoint)
     # Frozen, so that the batch norms are folded once and not for every face.
     with torch.no_grad():
-        frozen = torch.jit.freeze(
-            torch.jit.trace(network, torch.zeros(1, 3, network.side, network.side), strict=False)
-        )  # type: ignore[no-untyped-call]
+        example = torch.zeros(1, 3, network.side, network.side)
+        traced = torch.jit.trace(network, example, strict=False)  # type: ignore[no-untyped-call]
+        frozen = torch.jit.freeze(traced)
 
     def run(face: Image) -> dict[str, Floats]:
         return {name: logits.numpy() for name, logits in frozen(as_input(face[None])).items()}

@@ -1,4 +1,4 @@
-"""The test splits through the daemon's own detection, and scores in which a missed face is wrong."""
+"""The test splits through the daemon's own detection. A missed face scores as wrong."""
 
 import random
 from collections.abc import Callable, Iterable, Sequence

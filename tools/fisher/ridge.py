@@ -22,7 +22,7 @@ def cross_validated_ridge(points: Floats, targets: Floats) -> tuple[Floats, floa
     used = np.tile((fold != np.arange(FOLDS + 1)[:, None]) & known, (len(PENALTIES), 1)).astype(
         np.float32
     )
-    penalties = np.repeat(np.float32(PENALTIES), FOLDS + 1)[:, None]
+    penalties = np.repeat(np.array(PENALTIES, np.float32), FOLDS + 1)[:, None]
     residual = (used * np.nan_to_num(targets - offset)) @ points
     weights, direction = np.zeros_like(residual), residual.copy()
     size = (residual**2).sum(1, keepdims=True)

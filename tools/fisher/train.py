@@ -73,9 +73,9 @@ def _age_table(scores: Floats, ages: Floats) -> dict[str, Floats]:
     # Labels heap on round numbers, the more so the older the face.
     table = [gaussian_filter1d(row, 0.4 + 0.05 * (row @ np.arange(AGE_BINS))) for row in counts]
     return {
-        "age_scores": np.float32([scores[g].mean() for g in groups]),
-        "age_table": np.float32(table),
-    }  # type: ignore[dict-item]
+        "age_scores": np.array([scores[g].mean() for g in groups], np.float32),
+        "age_table": np.array(table, np.float32),
+    }
 
 
 def _collect(

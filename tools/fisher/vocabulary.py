@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import cv2
 import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning
@@ -15,7 +14,7 @@ from tqdm import tqdm
 from passerby.audience.types import Detection, Detector, Image
 from passerby.vision.fisher.encoder import LocalFeatures, Mixture
 from passerby.vision.fisher.sift import DenseSift
-from tools.faces import labelled_face
+from tools.faces import labelled_face, load_image
 from tools.labels import Labels, read_labels
 
 COMPONENTS = 64
@@ -28,8 +27,7 @@ def find_faces(
     rows = [row for row in read_labels(folder) if row.split == split]
     random.Random(0).shuffle(rows)
     for row in tqdm(rows[:limit], desc=f"{folder.name} {split}"):
-        if (image := cv2.imread(str(row.file))) is None:
-            raise ValueError(f"{row.file} is not a readable image")
+        image = load_image(row.file)
         if face := labelled_face(detector, image):
             yield image, face, row
 

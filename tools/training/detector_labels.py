@@ -9,8 +9,10 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
+from passerby.capture.files import read_image
 from tools.box_sets import read_boxes
 from tools.evaluation.signage_ap import overlaps
+from tools.faces import load_image
 from tools.labels import read_labels
 from tools.peers import Pixels, Rows, YuNet
 
@@ -42,7 +44,7 @@ def _teach(teacher: YuNet, image: Pixels, side: int) -> Rows:
 
 
 def _merge(taught: Rows, truth: Rows, *, exact: bool) -> Rows:
-    """Every listed face, and those that only the teacher saw. `exact` boxes are kept as they are."""
+    """Every listed face, and those that only the teacher saw. `exact` boxes are kept."""
     rows = np.full((len(truth), 15), np.nan, np.float32)
     rows[:, :4], rows[:, 14] = truth[:, :4], np.where(truth[:, 4] > 0, 0, IGNORED)
     extra = []
@@ -62,7 +64,7 @@ def _photos(folder: Path, listing: Path, teacher: YuNet) -> Iterator[tuple[Path,
     boxes = read_boxes(listing)
     exact = folder.name not in LOOSE_BOXES
     for row in tqdm([r for r in read_labels(folder) if r.split == "train"], desc=folder.name):
-        taught = _teach(teacher, cv2.imread(str(row.file)), 800 if exact else 448)
+        taught = _teach(teacher, load_image(row.file), 800 if exact else 448)
         yield row.file, _merge(taught, boxes[row.file.relative_to(folder).as_posix()], exact=exact)
 
 
@@ -70,7 +72,7 @@ def _portraits(folder: Path, teacher: YuNet, limit: int) -> Iterator[tuple[Path,
     rows = [row for row in read_labels(folder) if row.split == "train"]
     random.Random(0).shuffle(rows)
     for row in tqdm(rows if rows[0].landmarks else rows[:limit], desc=folder.name):
-        taught = _teach(teacher, cv2.imread(str(row.file)), 160)
+        taught = _teach(teacher, load_image(row.file), 160)
         faces = _merge(taught, np.zeros((0, 5), np.float32), exact=False)
         if row.landmarks and len(faces):
             distance = np.abs(faces[:, 4:14] - row.landmarks).mean(1) / faces[:, 3]
@@ -84,7 +86,7 @@ def _unlabelled(folder: Path, teacher: YuNet, limit: int) -> Iterator[tuple[Path
     files = sorted(folder.rglob("*.jpg"))
     random.Random(0).shuffle(files)
     for file in tqdm(files[:limit], desc=folder.name):
-        if (image := cv2.imread(str(file))) is not None:
+        if (image := read_image(file)) is not None:
             yield (
                 file,
                 _merge(_teach(teacher, image, 448), np.zeros((0, 5), np.float32), exact=False),
@@ -92,7 +94,7 @@ def _unlabelled(folder: Path, teacher: YuNet, limit: int) -> Iterator[tuple[Path
 
 
 def label_photos(folder: Path, listings: Path, teacher_file: Path, out: Path, limit: int) -> None:
-    """A folder holds photos with a listing of boxes, portraits with a labels.csv, or just photos."""
+    """A folder holds photos with listed boxes, portraits with a labels.csv, or just photos."""
     result = out / f"{folder.name}.json"
     if result.exists():
         return

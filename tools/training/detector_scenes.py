@@ -56,7 +56,7 @@ class Scenes:
         fills = size < 100 and rng.random() < 0.8
         for _ in range(20):  # look for a face that needs little enlarging, in a photo large enough
             pyramid, faces = rng.choice(self._pool)
-            anchor = rng.choice(self._usable(faces))  # type: ignore[arg-type]
+            anchor = rng.choice(self._usable(faces))
             scale, extent = min(size / anchor[3], 4), np.array(pyramid[0].shape[1::-1])
             covers = (extent * scale > [0.85 * width, 0.85 * height]).all()
             if scale < (1.7 if size < 100 else 3) and (covers or not fills):
@@ -96,7 +96,7 @@ class Scenes:
         return image, moved[inside > 0.2 * sides.prod(1)]
 
     def scene(self, rng: random.Random, side: int) -> tuple[MatLike, Rows]:
-        """Small scenes are like the daemon's second looks; large ones hold faces that fill a frame."""
+        """Small scenes are like the daemon's second looks; in large ones a face fills the frame."""
         low, high = (22, 90) if side < 160 else (16, 170) if side < 320 else (90, side * 1.05)
         cuts = [0, side]
         if 160 <= side < 320 and rng.random() < 0.75:

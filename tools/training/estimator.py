@@ -38,7 +38,11 @@ def _taught(teacher: Path, faces: Faces, trust: float) -> dict[str, Floats]:
     cache = teacher.with_suffix(f".{len(faces)}-faces.npz")
     if not cache.exists() or cache.stat().st_mtime < teacher.stat().st_mtime:
         logits = predict(EstimatorNetwork.load(teacher), faces)
-        np.savez(cache, **{name: logits[name].softmax(1).numpy() for name in (*CLASSES, "age")})
+        np.savez(
+            cache,
+            allow_pickle=False,
+            **{name: logits[name].softmax(1).numpy() for name in (*CLASSES, "age")},
+        )
     taught = {}
     for name, probabilities in np.load(cache).items():
         target = faces.targets[name]

@@ -7,7 +7,7 @@ import numpy as np
 from cv2.typing import MatLike
 
 from passerby.audience.types import Floats, Image
-from passerby.vision.warp import GREY
+from passerby.vision.warp import GREY, Affine
 from tools import degrade
 from tools.training.estimator_targets import TARGET, Targets, target_of
 from tools.training.face_store import SIDE, ZOOM, FaceSet
@@ -21,10 +21,11 @@ LOWER_FACE = ("smile", "beard", "moustache")
 EYE_SWAPS, MASKS = 0.04, 0.025
 
 
-def to_network(side: int, zoom: float = 1, turn: float = 0) -> MatLike:
+def to_network(side: int, zoom: float = 1, turn: float = 0) -> Affine:
     """The affine map from a stored face to the network's square; `turn` is anticlockwise."""
     middle = (SIDE - 1) / 2
-    matrix = cv2.getRotationMatrix2D((middle, middle), turn, zoom * side / (SIDE * ZOOM))
+    scale = zoom * side / (SIDE * ZOOM)
+    matrix = np.asarray(cv2.getRotationMatrix2D((middle, middle), turn, scale), np.float64)
     matrix[:, 2] += (side - SIDE) / 2
     return matrix
 

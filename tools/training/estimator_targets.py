@@ -12,7 +12,7 @@ from passerby.audience.types import AGE_BINS, CLASSES, Floats
 from passerby.vision.mobilenet import DEGREES_PER_UNIT
 from tools.labels import Labels
 
-# A class label is the set of classes that it allows; an unknown one allows all, and so costs nothing.
+# A class label is the set of classes that it allows; an unknown one allows all, at no loss.
 TARGET = np.dtype(
     [(trait, "f4", len(classes)) for trait, classes in CLASSES.items()]
     + [("age", "f4", 2), ("pose", "f4", 3), ("pose_weight", "f4", 3)]

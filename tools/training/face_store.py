@@ -13,7 +13,7 @@ from tqdm import tqdm
 from passerby.audience.types import Detector, Image
 from passerby.vision.alignment import face_roll, upright_square
 from passerby.vision.warp import warp
-from tools.faces import labelled_face
+from tools.faces import labelled_face, load_image
 from tools.labels import Labels, read_labels
 from tools.peers import IntelHeadPose
 
@@ -56,8 +56,7 @@ def store_faces(folder: Path, out: Path, detector: Detector, peers: Path, landma
         for row, labels in enumerate(tqdm(read_labels(folder), desc=folder.name)):
             if labels.split == "test":
                 continue
-            if (image := cv2.imread(str(labels.file))) is None:
-                raise ValueError(f"{labels.file} is not a readable image")
+            image = load_image(labels.file)
             if not (face := labelled_face(detector, image)):
                 continue
             to_frame = upright_square(face, SIDE, ZOOM)

@@ -10,6 +10,8 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
+from tools.training.layers import Conv
+
 CHECKPOINT_EVERY_S = 60
 WARMUP_STEPS = 100
 BFLOAT16 = torch.cpu._is_avx512_bf16_supported()  # elsewhere it is emulated, and slower than float
@@ -65,7 +67,7 @@ def _optimisers(network: nn.Module, rate: float) -> list[torch.optim.Optimizer]:
     dense = [
         layer.conv.weight
         for layer in network.modules()
-        if getattr(layer, "norm", None) is not None and layer.conv.groups == 1  # type: ignore[union-attr]
+        if isinstance(layer, Conv) and layer.norm is not None and layer.conv.groups == 1
     ]
     rest = [weight for weight in network.parameters() if not any(weight is d for d in dense)]
     return [

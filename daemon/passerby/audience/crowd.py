@@ -50,5 +50,11 @@ class Crowd:
         tracks = tuple(viewer.track(t) for viewer in self.viewers.values())
         looking, primary = sum(track.looking for track in tracks), self._primary.viewer
         return Audience(
-            t, camera, len(tracks), looking, primary and primary.id, tracks, self._rules.active
+            t,
+            camera,
+            len(tracks),
+            looking,
+            primary.id if primary else None,
+            tracks,
+            self._rules.active,
         )

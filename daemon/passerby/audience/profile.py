@@ -24,7 +24,7 @@ def choose(trait: str, probabilities: Floats, shown: Label[Any] | None = None) -
     for index, leaning in enumerate(LEANINGS.get(trait, ())):
         votes[index] *= leaning
     if shown:
-        votes[values.index(shown.value)] *= SWITCH_ODDS  # type: ignore[arg-type]
+        votes[values.index(shown.value)] *= SWITCH_ODDS
     best = votes.index(max(votes))
     return Label(values[best], round(chances[best], 2))
 

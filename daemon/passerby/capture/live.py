@@ -30,7 +30,7 @@ class _Freeze:
 
     def lasts(self, image: Image, t: float) -> bool:
         rows = image[:: max(1, len(image) // 24)].copy()
-        checksum = zlib.crc32(rows)
+        checksum = zlib.crc32(rows.data)
         if checksum != self._checksum:
             self._checksum, self._changed_at = checksum, t
         return t - self._changed_at >= FROZEN_S and cv2.meanStdDev(rows)[1].max() > 2

@@ -18,7 +18,7 @@ def _caption(profile: Profile) -> str:
         f"{profile.age.value:.0f}" if profile.age else profile.age_group and profile.age_group.value
     )
     worn = [name for name, label in vars(profile).items() if label and label.value is True]
-    return " ".join(filter(None, (profile.gender and profile.gender.value, age, *worn)))
+    return " ".join(named + worn)
 
 
 def drawn(image: Image, marks: Iterable[Mark]) -> Image:

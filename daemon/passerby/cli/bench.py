@@ -47,8 +47,8 @@ def print_bench(settings: Settings, budget: float) -> None:
         np.asarray(image, np.uint8),
         cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 80])[1],
     )
-    points = np.float32([(30, 45), (70, 45), (50, 68), (35, 90), (65, 90)])  # type: ignore[arg-type]
-    face = Detection(Box(0, 0, 100, 120), 1, np.asarray(points))
+    points = np.array([(30, 45), (70, 45), (50, 68), (35, 90), (65, 90)], np.float32)
+    face = Detection(Box(0, 0, 100, 120), 1, points)
     scans = {}
     for variant in ("accurate", "fast"):
         detector = build_detector(settings.detector.model_copy(update={"variant": variant}))[1]

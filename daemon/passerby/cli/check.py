@@ -63,7 +63,9 @@ def _outputs(settings: Settings) -> Iterator[Finding]:
         )
     if path := settings.reports.path:
         nearest = next(
-            place for place in (path.absolute(), *path.absolute().parents) if os.path.exists(place)
+            place
+            for place in (path.absolute(), *path.absolute().parents)
+            if os.access(place, os.F_OK)
         )
         if os.access(nearest, os.W_OK) and nearest.is_dir() != (nearest == path.absolute()):
             yield Finding("ok", "reports", f"{path} can be written")
@@ -76,7 +78,8 @@ def _outputs(settings: Settings) -> Iterator[Finding]:
 def _watch(settings: Settings) -> tuple[list[Image], float]:
     """Some frames, and the frame rate."""
     source = open_source(settings.source, lambda _: True)
-    deadline, samples, first, last = time.monotonic() + FIRST_FRAME_S, [], (0.0, 0), (0.0, 0)
+    samples: list[Image] = []
+    deadline, first, last = time.monotonic() + FIRST_FRAME_S, (0.0, 0), (0.0, 0)
     try:
         while time.monotonic() < deadline:
             if isinstance(item := source.read(), Frame):

@@ -54,13 +54,13 @@ class DeviceSettings(Section):
 class ZeromqSettings(Section):
     endpoint: Endpoint = DEFAULT_ENDPOINT
     plays_endpoint: Endpoint | None = None
-    audience_rate: float = Field(5, ge=1, le=60)
+    audience_rate: float = Field(default=5, ge=1, le=60)
 
 
 class HttpSettings(Section):
-    host: str = Field("127.0.0.1", min_length=1)
-    port: int = Field(8577, ge=1, le=65535)
-    token: str | None = Field(None, min_length=16, pattern=r"^[\w.~+/=-]+$", repr=False)
+    host: str = Field(default="127.0.0.1", min_length=1)
+    port: int = Field(default=8577, ge=1, le=65535)
+    token: str | None = Field(default=None, min_length=16, pattern=r"^[\w.~+/=-]+$", repr=False)
     origins: tuple[Origin, ...] = ()
     hosts: tuple[str, ...] = ()
 
@@ -70,8 +70,10 @@ class PlayerSettings(Section):
     url: str = Field(repr=False)
     format: PlayerFormat = "json"
     # The rules that the player hears of, each with the player's own name for it. Empty is all.
-    codes: dict[Name, Annotated[str, Field(pattern=r"^[^\x00-\x1f]{1,200}$")]] = {}
-    ttl_s: int = Field(30, ge=3)
+    codes: dict[Name, Annotated[str, Field(pattern=r"^[^\x00-\x1f]{1,200}$")]] = Field(
+        default_factory=dict
+    )
+    ttl_s: int = Field(default=30, ge=3)
 
     @model_validator(mode="after")
     def _reachable(self) -> Self:
@@ -86,8 +88,8 @@ class PlayerSettings(Section):
 
 class ReportsSettings(Section):
     path: UserPath | None = None
-    retention_days: int = Field(400, ge=1)
-    mqtt_url: str | None = Field(None, repr=False)
+    retention_days: int = Field(default=400, ge=1)
+    mqtt_url: str | None = Field(default=None, repr=False)
 
     @model_validator(mode="after")
     def _can_queue(self) -> Self:

@@ -14,11 +14,11 @@ RIBBON_CAMERA = re.compile(r"rpicam(?::(\d+))?")
 
 
 class SourceSettings(Section):
-    uri: str = Field("0", min_length=1, repr=False)
-    command: tuple[str, ...] = Field((), repr=False)
+    uri: str = Field(default="0", min_length=1, repr=False)
+    command: tuple[str, ...] = Field(default=(), repr=False)
     pixel_format: Literal["bgr24", "rgb24", "gray", "yuv420p"] = "bgr24"
-    width: int = Field(1280, ge=16, le=MAX_SIDE)
-    height: int = Field(720, ge=16, le=MAX_SIDE)
+    width: int = Field(default=1280, ge=16, le=MAX_SIDE)
+    height: int = Field(default=720, ge=16, le=MAX_SIDE)
     fps: Positive = 30
     rotation: Annotated[int, Field(ge=0, le=270, multiple_of=90)] = 0
     mirror: bool = False
@@ -45,19 +45,19 @@ class DetectorSettings(Section):
     backend: Literal["ssd", "dlib"] = "ssd"
     variant: Literal["fast", "accurate"] = "fast"
     model: str = "default"
-    max_rate: float = Field(5, ge=0)
+    max_rate: float = Field(default=5, ge=0)
     follow_rate: Positive = 15
     min_score: Fraction = 0.5
-    max_faces: int = Field(50, ge=1, le=1000)
+    max_faces: int = Field(default=50, ge=1, le=1000)
     landmarks: UserPath = Path("/usr/share/dlib/shape_predictor_68_face_landmarks.dat")
-    upsample: float = Field(1, ge=1, le=4)
+    upsample: float = Field(default=1, ge=1, le=4)
 
 
 class EstimatorSettings(Section):
     backend: Literal["mobilenet", "fisher"] = "mobilenet"
     model: str = "default"
     attributes: tuple[Attribute, ...] = get_args(Attribute)
-    min_face_px: int = Field(32, ge=12)
+    min_face_px: int = Field(default=32, ge=12)
     ethnicity: bool = False
     profile_minors: bool = False
 
@@ -72,16 +72,16 @@ class EstimatorSettings(Section):
 
 
 class TrackerSettings(Section):
-    grace_s: float = Field(1.0, gt=0, le=10)
-    static_s: float = Field(40, ge=0)
+    grace_s: float = Field(default=1.0, gt=0, le=10)
+    static_s: float = Field(default=40, ge=0)
 
 
 class AttentionSettings(Section):
-    field_of_view: float = Field(78, ge=10, le=170)
+    field_of_view: float = Field(default=78, ge=10, le=170)
     screen_size_m: tuple[Positive, Positive] = (1.0, 0.6)
     screen_offset_m: tuple[float, float] = (0, -0.35)
-    max_yaw: float = Field(22, gt=0, le=90)
-    max_pitch: float = Field(25, gt=0, le=90)
+    max_yaw: float = Field(default=22, gt=0, le=90)
+    max_pitch: float = Field(default=25, gt=0, le=90)
 
 
 class ZoneSettings(Section):

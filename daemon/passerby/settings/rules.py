@@ -13,8 +13,8 @@ _one_or_more = BeforeValidator(lambda value: [value] if isinstance(value, str) e
 
 class RuleSettings(Section):
     name: Name
-    min_count: int = Field(1, ge=0)
-    max_count: int | None = Field(None, ge=0)
+    min_count: int = Field(default=1, ge=0)
+    max_count: int | None = Field(default=None, ge=0)
     looking: bool | None = None
     min_attention_s: Seconds = 0
     min_dwell_s: Seconds = 0

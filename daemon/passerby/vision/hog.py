@@ -62,5 +62,7 @@ class HogDetector:
         faces = []
         for window, margin, _ in zip(*self._hog.run(grey, 0, threshold), strict=True):
             points = np.array([(p.x, p.y) for p in self._shape(grey, window).parts()], np.float32)
-            faces.append(_to_detection((points + 0.5) * scale + np.float32([left, top]), margin))
+            faces.append(
+                _to_detection((points + 0.5) * scale + np.array([left, top], np.float32), margin)
+            )
         return faces

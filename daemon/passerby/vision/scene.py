@@ -33,6 +33,10 @@ class Scene:
         self._reference: MatLike | None = None
         self._blank_since = math.inf
 
+    @property
+    def is_blank(self) -> bool:
+        return self._blank_since < math.inf
+
     def moved(self, image: Image) -> bool:
         """Since it last moved, so that slow movement adds up."""
         small, reference = thumbnail(image), self._reference

@@ -72,7 +72,7 @@ def _decode(
     places[:, 1] = size
     rows = places.reshape(-1, 14)
     boxes = rows[:, :4]
-    kept = np.asarray(cv2.dnn.NMSBoxes(boxes, scores, 0, SAME_FACE_OVERLAP))  # type: ignore[arg-type]
+    kept = np.asarray(cv2.dnn.NMSBoxes(boxes, scores, 0, SAME_FACE_OVERLAP))
     # Each face is the mean of the cells that agree on it, which halves its jitter.
     agree = (np.abs(boxes[kept, None] - boxes).max(2) < boxes[kept, 3:] * 0.2) * scores**2
     merged = agree @ rows / agree.sum(1, keepdims=True)

@@ -42,14 +42,18 @@ def _buckets(
         start = following
 
 
+def _limits(start: int | None, end: int | None) -> tuple[int, int]:
+    return -(2**62) if start is None else start, 2**62 if end is None else end
+
+
 def _spans(database: sqlite3.Connection, start: int | None, end: int | None) -> list[list[int]]:
     """The stretches to report on: what was asked for, or else what was recorded."""
     if start is not None and end is not None:
         if end - start > MAX_SPAN_DAYS * DAY_S:
             raise PasserbyError(f"a report by hour or day spans at most {MAX_SPAN_DAYS} days")
         return [[start, end]]
-    query = "SELECT period FROM totals WHERE content = ? AND period >= ifnull(?, period) AND period <= ifnull(? - 1, period)"
-    edges = [period for (period,) in database.execute(query, (SCREEN, start, end))]
+    query = "SELECT period FROM totals WHERE content = ? AND period >= ? AND period < ? ORDER BY 1"
+    edges = [period for (period,) in database.execute(query, (SCREEN, *_limits(start, end)))]
     spans: list[list[int]] = []
     for period in [
         *([] if start is None else [start]),
@@ -70,9 +74,10 @@ def _rows(
     zone: tzinfo | None,
 ) -> Iterator[Row]:
     if grouping == "content":
-        query = f"SELECT content, {_SUMS} FROM totals WHERE content > ? AND +period >= ? AND +period < ? GROUP BY 1"
-        limits = -(2**62) if start is None else start, 2**62 if end is None else end
-        for content, *sums in database.execute(query, (SCREEN, *limits)):
+        # The plus keeps SQLite on the primary key, which is already in the order of content.
+        within = "content > ? AND +period >= ? AND +period < ?"
+        query = f"SELECT content, {_SUMS} FROM totals WHERE {within} GROUP BY 1"
+        for content, *sums in database.execute(query, (SCREEN, *_limits(start, end))):
             yield _row(grouping, content, sums)
         return
     query = f"SELECT {_SUMS} FROM totals WHERE content = ? AND period >= ? AND period < ?"

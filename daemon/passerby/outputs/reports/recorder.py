@@ -1,4 +1,4 @@
-"""Gathers totals in memory and writes them in batches, from a thread that the feed never waits for."""
+"""Gathers totals in memory, and writes them in batches from a thread of its own."""
 
 import logging
 import sqlite3

@@ -12,11 +12,11 @@ from passerby.outputs.reports.query import Grouping, Row
 
 Format = Literal["table", "csv", "json", "html"]
 COLUMNS = (
-    "plays", "observed_s", "tracks", "watchers", "watchers_2s", "dwell_s", "attention_s", "multiplier",
-    "female", "male", "infant", "child", "young_adult", "adult", "senior",
+    "plays", "observed_s", "tracks", "watchers", "watchers_2s", "dwell_s", "attention_s",
+    "multiplier", "female", "male", "infant", "child", "young_adult", "adult", "senior",
 )  # fmt: skip
 CHARTS = {"tracks": "Tracks", "watchers": "Watchers", "attention_s": "Attention, seconds"}
-MAX_BARS = 400
+MAX_BARS, MAX_RANKS = 400, 20
 
 
 def _text(value: str | float | None) -> str:
@@ -42,46 +42,50 @@ def _csv(rows: list[Row], columns: list[str]) -> str:
     return text.getvalue()
 
 
-def _chart(rows: list[Row], grouping: str, column: str) -> str:
-    per_bar = -(-len(rows) // MAX_BARS)
-    bars = []
+def _ranking(rows: list[Row], column: str) -> str:
+    leaders = sorted(((float(row[column] or 0), str(row["content"])) for row in rows), reverse=True)
+    peak = leaders[0][0] or 1
+    body = "".join(
+        f'<span>{escape(content)}</span><i style="width:{value / peak:.1%}"></i><b>{value:.0f}</b>'
+        for value, content in leaders[:MAX_RANKS]
+    )
+    return f'<figcaption>{CHARTS[column]}</figcaption><div class="ranks">{body}</div>'
+
+
+def _timeline(rows: list[Row], grouping: str, column: str) -> str:
+    per_bar, bars = -(-len(rows) // MAX_BARS), []
     for first in range(0, len(rows), per_bar):
         known = [
             float(v) for row in rows[first : first + per_bar] if (v := row[column]) is not None
         ]
-        bars.append((escape(str(rows[first][grouping])), round(sum(known), 1) if known else None))
-    peak = max(value or 0 for _, value in bars) or 1
-    title = CHARTS[column] + (f" ({per_bar} {grouping}s a bar)" if per_bar > 1 else "")
-    if grouping == "content":
-        body = "".join(
-            f'<span>{label}</span><i style="width:{(value or 0) / peak:.1%}"></i><b>{_text(value)}</b>'.replace(
-                ".0</b>", "</b>"
-            )
-            for label, value in bars
-        )
-        return f'<figure><figcaption>{title}</figcaption><div class="ranks">{body}</div></figure>'
+        bars.append((rows[first][grouping], sum(known) if known else None))
+    peak = max(value or 0 for _, value in bars)
     body = "".join(
         f'<i class="unseen" title="{label}: not observed"></i>'
         if value is None
-        else f'<i style="height:{value / peak:.1%}" title="{label}: {value:g}"></i>'
+        else f'<i style="height:{value / (peak or 1):.1%}" title="{label}: {value:.0f}"></i>'
         for label, value in bars
     )
+    note = f"peak {peak:.0f}" + (f", {per_bar} {grouping}s a bar" if per_bar > 1 else "")
     return (
-        f"<figure><figcaption>{title} <small>peak {peak:g}</small></figcaption>"
-        f'<div class="bars">{body}</div><p><span>{bars[0][0]}</span><span>{bars[-1][0]}</span></p></figure>'
+        f'<figcaption>{CHARTS[column]} <small>{note}</small></figcaption><div class="bars">{body}'
+        f"</div><p><span>{rows[0][grouping]}</span><span>{rows[-1][grouping]}</span></p>"
     )
 
 
 def _html(rows: list[Row], columns: list[str]) -> str:
     page = Template(files(__package__).joinpath("report.html").read_text(encoding="utf-8"))
+    grouping = columns[0]
+    charts = (
+        _ranking(rows, column) if grouping == "content" else _timeline(rows, grouping, column)
+        for column in (CHARTS if rows else ())
+    )
+    lines = ([escape(str(row[grouping])), *(_text(row[c]) for c in COLUMNS)] for row in rows)
     return page.substitute(
-        grouping=columns[0],
-        charts="".join(_chart(rows, columns[0], column) for column in CHARTS) if rows else "",
+        grouping=grouping,
+        charts="".join(f"<figure>{chart}</figure>" for chart in charts),
         header="".join(f"<th>{column}</th>" for column in columns),
-        rows="\n".join(
-            f"<tr><td>{escape(str(row[columns[0]]))}<td>{'<td>'.join([_text(row[c]) for c in COLUMNS])}"
-            for row in rows
-        ),
+        rows="\n".join(f"<tr><td>{'<td>'.join(cells)}" for cells in lines),
     )
 
 

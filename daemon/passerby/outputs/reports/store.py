@@ -97,9 +97,10 @@ class Store:
                 database.execute("INSERT OR IGNORE INTO unsent VALUES (?)", (period,))
 
     def trim(self, days: int) -> None:
-        """Counts recorded days and not the calendar's, so that a clock that jumps deletes nothing."""
+        """Counts recorded days, not the calendar's, so a clock that jumps deletes nothing."""
         oldest_kept = f"""
-            SELECT DISTINCT period / {DAY_S} * {DAY_S} FROM totals WHERE content = ? ORDER BY 1 DESC LIMIT 1 OFFSET ?
+            SELECT DISTINCT period / {DAY_S} * {DAY_S} FROM totals
+            WHERE content = ? ORDER BY 1 DESC LIMIT 1 OFFSET ?
         """
         with self._database as database:
             if row := database.execute(oldest_kept, (SCREEN, days)).fetchone():

@@ -1,4 +1,4 @@
-"""The only way for camera pixels to leave the process: on request, in set-up mode, until it expires."""
+"""The only way for camera pixels to leave the daemon: set-up mode, until it expires."""
 
 import time
 

@@ -31,7 +31,7 @@ class Mixture:
         )
 
     def gradients(self, features: Floats) -> Floats:
-        """Equations 1 and 2 of the paper, with the deviation and not the variance under the first."""
+        """The paper's equations 1 and 2, the first over the deviation and not the variance."""
         moments = np.concatenate([features, features**2, np.ones_like(features[:, :1])], axis=1)
         shares = self._log_density @ moments.T
         shares -= shares.max(0)
@@ -48,7 +48,8 @@ class Mixture:
 def normalised(gradients: Floats) -> Floats:
     """Signed square root, then unit length."""
     sizes = np.abs(gradients)
-    return np.copysign(np.sqrt(sizes / (sizes.sum() + 1e-12)), gradients)
+    roots: Floats = np.sqrt(sizes / (sizes.sum() + 1e-12))
+    return np.copysign(roots, gradients)
 
 
 @dataclass(frozen=True)

@@ -41,8 +41,8 @@ class DenseSift:
     def __call__(self, face: Image) -> Floats:
         """RootSIFT descriptors of a grey face, in the order of `places`."""
         smooth = cv2.GaussianBlur(face.astype(np.float32), (3, 3), 0.6)
-        slopes = (cv2.Sobel(smooth, -1, *axis, ksize=1) for axis in ((1, 0), (0, 1)))
-        strength, angle = cv2.cartToPolar(*slopes)
+        across, down = (cv2.Sobel(smooth, -1, *axis, ksize=1) for axis in ((1, 0), (0, 1)))
+        strength, angle = cv2.cartToPolar(across, down)
         angle *= ORIENTATIONS / (2 * np.pi)
         lower = angle.astype(np.int32)
         upper_share = (angle - lower.astype(np.float32)) * strength
@@ -55,6 +55,7 @@ class DenseSift:
             rows = pooling @ planes.reshape(SIDE, -1)
             cells = (rows.reshape(-1, SIDE) @ pooling.T).reshape(count, -1, count, CELLS)
             parts.append(cells.transpose(0, 2, 1, 3).reshape(-1, LENGTH))
-        descriptors = np.concatenate(parts)
+        descriptors: Floats = np.concatenate(parts)
         descriptors /= (descriptors @ np.ones(LENGTH, np.float32) + 1)[:, None]
-        return np.sqrt(descriptors, out=descriptors)
+        np.sqrt(descriptors, out=descriptors)
+        return descriptors

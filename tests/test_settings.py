@@ -1,0 +1,122 @@
+import re
+import tomllib
+
+import pytest
+
+from passerby.config import Settings, load_settings
+from passerby.errors import SettingsError
+from passerby.redaction import redact, redact_url
+from tests.helpers import ROOT, cli
+
+DEFAULTS = (ROOT / "config/passerby.toml").read_text()
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text):
+        (path := tmp_path / "sign.toml").write_bytes(text.encode())
+        return load_settings(path)
+
+    return load
+
+
+def test_the_commented_file_shows_every_key_with_its_default(load):
+    assert load(DEFAULTS) == load("") == load(re.sub(r"(?m)^#(?=\w)", "", DEFAULTS))
+    everything = re.sub(r"(?m)^(#(?=\w)|## )", "", DEFAULTS).replace('uri = "0"', 'uri = "pipe"')
+    load(everything)
+    for name, table in tomllib.loads(everything).items():
+        if isinstance(table, dict):
+            assert table.keys() == Settings.model_fields[name].annotation.model_fields.keys()
+
+
+def test_defaults_are_private():
+    settings = Settings()
+    assert (settings.zeromq.endpoint, settings.http.host) == ("tcp://127.0.0.1:5577", "127.0.0.1")
+    assert "ethnicity" not in settings.estimator.computed
+    assert settings.reports.path is None
+
+
+def test_a_file_from_notepad_works(load):
+    settings = load('\ufeff[source]\r\nuri = 2\r\n[device]\r\nname = "entrée nord"\r\n')
+    assert (settings.source.uri, settings.device.name) == ("2", "entrée nord")
+
+
+def test_the_environment_overrides_one_key_of_a_section(load, monkeypatch):
+    monkeypatch.setenv("PASSERBY_DETECTOR__MAX_RATE", "0")
+    monkeypatch.setenv("PASSERBY_ESTIMATOR__ATTRIBUTES", "[]")
+    monkeypatch.setenv("PASSERBY_SOURCE__URI", "1")
+    settings = load("[detector]\nmax_rate = 9\nmax_faces = 3")
+    assert (settings.detector.max_rate, settings.detector.max_faces) == (0, 3)
+    assert (settings.estimator.computed, settings.source.uri) == (frozenset(), "1")
+
+
+@pytest.mark.parametrize(
+    "variable", ["PASSERBY_HTTP__PORT", "PASSERBY_HTTP__PROT", "PASSERBY_HTP__PORT"]
+)
+def test_a_bad_variable_is_named(load, monkeypatch, variable):
+    monkeypatch.setenv(variable, "many")
+    with pytest.raises(SettingsError, match=variable):
+        load("")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[detector]\nmaxrate = 1", "detector.maxrate: unknown setting; expected max_rate"),
+        ("[detecter]", "detecter: unknown setting; expected detector"),
+        ("_env_prefix = 1", "_env_prefix: unknown setting"),
+        ('[detector]\nbackend = "yolo"', "detector.backend: expected 'ssd' or 'dlib', not 'yolo'"),
+        ("[detector]\nmax_rate = true", "detector.max_rate: expected a number"),
+        ("[detector]\nmax_rate = nan", "detector.max_rate: expected a finite number"),
+        ("[http\nport = 1", "line 1"),
+        ('[rules]\nname = "a"', "expected [[rules]] tables"),
+        ('[[rules]]\nname = "a"\nethnicity = "white"', "rules[1].ethnicity: unknown setting"),
+        ('[[rules]]\nname = "a"\nage_group = "child"', "not 'child'"),
+        ('[[rules]]\nname = "a"\nzone = "b"', "needs a zone named 'b'"),
+        ('[estimator]\nbackend = "fisher"\n[[rules]]\nname = "a"\nsmile = true', "needs smile"),
+        ('[[rules]]\nname = "a"\n[[rules]]\nname = "a"', "two are named 'a'"),
+        ('[[players]]\nname = "p"\nurl = "udp://host"', "url needs a port"),
+        ('[source]\nuri = "rpicam"\nwidth = 800', "multiple of 128"),
+        ("# " + "x" * 1_000_000, "at most 1 MB"),
+    ],
+    ids=range(16),
+)
+def test_errors_name_the_file_the_key_and_what_was_expected(load, text, message):
+    with pytest.raises(SettingsError, match=f"sign.toml: .*{re.escape(message)}"):
+        load(text)
+
+
+def test_bad_settings_exit_with_the_status_that_stops_restarts(tmp_path):
+    (path := tmp_path / "bad.toml").write_text(
+        '[[players]]\nname = "p"\nurl = "ftp://u:hunter2@host"'
+    )
+    result = cli("run", "--config", path)
+    assert (
+        f"RestartPreventExitStatus={result.returncode}\n"
+        in (ROOT / "systemd/passerby.service").read_text()
+    )
+    assert "players[1]" in result.stderr
+    assert "hunter2" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    "path", sorted(ROOT.glob("config/players/*.toml")), ids=lambda path: path.stem
+)
+def test_ready_settings_load(path):
+    assert load_settings(path).players[0].name == path.stem
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "rtsp://admin:hunter2@cam/live",
+        "rtsp://admin:a@b/c?hunter2@cam/live",
+        "http://cam/video?usr=a&p=hunter2",
+        "rtsp://cam/user=admin_password=hunter2_channel=1",
+    ],
+)
+def test_passwords_are_redacted(url):
+    shown = redact(f"cannot open {url} just now")
+    assert "hunter2" not in shown
+    assert "cam/" in shown
+    assert "hunter2" not in redact_url(url.replace("hunter2", "my hunter2"))

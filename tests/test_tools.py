@@ -1,0 +1,162 @@
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+
+from passerby.app import build_detector
+from passerby.capture.demo_scene import portraits
+from passerby.settings.perception import DetectorSettings
+from passerby.vision.litert import Network
+from tests.helpers import ROOT, cli, json_lines, require_landmarks, require_module
+from tools.evaluation.signage_ap import signage_ap
+from tools.labels import LabelError, read_labels
+
+
+def tool(*arguments):
+    result = subprocess.run(
+        [sys.executable, "-m", "tools", *map(str, arguments)],
+        cwd=ROOT,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert result.returncode == 0, result.stderr
+
+
+def labels(folder, text):
+    (folder / "é 1.jpg").touch()
+    (folder / "labels.csv").write_bytes(text.encode())
+    return read_labels(folder)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "file,age,gender,smile\né 1.jpg,31.5,female,yes\n",
+        "\ufeffFile;Age;Gender;Smile;Notes\r\né 1.jpg;31,5;Female;TRUE;\r\n;;;;\r\n",
+        'My faces\n\nfile\tage\tgender\tsmile\n"é 1.jpg"\t 31.5 \tfemale\t1',
+    ],
+)
+def test_labels_as_spreadsheets_save_them(tmp_path, text):
+    (row,) = labels(tmp_path, text)
+    assert (row.file.name, row.age, row.gender, row.smile, row.beard) == (
+        "é 1.jpg",
+        31.5,
+        "female",
+        True,
+        None,
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("file,age\né 1.jpg,old", "line 2: age = 'old'"),
+        ("file,age\né 1.jpg,31,5", "line 2: more cells"),
+        ("file,gender\n\né 2.jpg,male", "line 3: file: there is no image"),
+        ("name,age\né 1.jpg,3", "named 'file'"),
+    ],
+)
+def test_bad_labels_name_the_line_and_the_cause(tmp_path, text, message):
+    with pytest.raises(LabelError, match=message):
+        labels(tmp_path, text)
+
+
+def test_signage_ap_follows_the_protocol():
+    truth = np.float32([(0, 0, 30, 30, 1), (100, 0, 30, 30, 1), (200, 0, 10, 10, 1)])
+    too_small, false_alarm = [(200, 0, 10, 10, 0.95), (300, 0, 10, 10, 0.95)], (400, 0, 30, 30, 0.8)
+    found = np.float32([*too_small, (0, 0, 30, 30, 0.9), false_alarm, (100, 0, 30, 30, 0.7)])
+    assert signage_ap(lambda _: found, [(None, truth)]) == pytest.approx((1 + 2 / 3) / 2)
+
+
+@pytest.fixture
+def own_data(tmp_path):
+    """Two people, labelled with gender and age alone."""
+    (folder := tmp_path / "own").mkdir()
+    rows, heads = ["file,split,gender,age"], portraits()
+    for n in range(48):
+        cv2.imwrite(
+            str(folder / f"{n}.jpg"), cv2.resize(heads[n % 2][n // 2 :, n // 4 :], (160, 160))
+        )
+        rows.append(f"{n}.jpg,{'val' if n < 8 else 'train'},{('female,40', 'male,70')[n % 2]}")
+    (folder / "labels.csv").write_text("\n".join(rows))
+    return folder
+
+
+def profiles(folder, model, backend):
+    result = cli(
+        "analyze",
+        folder / "0.jpg",
+        folder / "1.jpg",
+        PASSERBY_ESTIMATOR__BACKEND=backend,
+        PASSERBY_ESTIMATOR__MODEL=str(model),
+    )
+    return [line["faces"][0]["profile"] for line in json_lines(result)]
+
+
+@pytest.mark.slow
+def test_a_user_trains_resumes_and_runs_their_own_mobilenet(shared, own_data, tmp_path):
+    torch = require_module("torch")
+    require_landmarks()
+    store, checkpoint, model = tmp_path / "store", tmp_path / "own.pt", tmp_path / "own.tflite"
+    tool("prepare-estimator", own_data, "--out", store)
+    for steps in (20, 70):
+        tool(
+            "train-estimator",
+            store,
+            checkpoint,
+            "--width",
+            0.25,
+            "--side",
+            64,
+            "--steps",
+            steps,
+            "--rate",
+            0.03,
+        )
+        assert torch.load(checkpoint)["step"] == steps
+    tool("export-estimator", store, checkpoint, model)
+    first, second = profiles(own_data, model, "mobilenet")
+    assert (first["gender"]["value"], second["gender"]["value"], first["smile"]) == (
+        "female",
+        "male",
+        None,
+    )
+
+
+@pytest.mark.slow
+def test_a_user_trains_their_own_fisher_model(own_data, tmp_path, monkeypatch):
+    require_module("sklearn")
+    train = require_module("tools.fisher.train")
+    monkeypatch.setattr(train, "DESCRIPTORS", 4000)
+    (model := tmp_path / "own.npz").write_bytes(
+        train.train_fisher([own_data], 100, build_detector(DetectorSettings())[1], 0)
+    )
+    assert np.load(model, allow_pickle=False)["age_weights"].shape == (1, 16_896)
+    first, second = profiles(own_data, model, "fisher")
+    assert (first["gender"]["value"], second["gender"]["value"]) == ("female", "male")
+    assert first["age"]["value"] < 50 < second["age"]["value"]
+
+
+@pytest.mark.slow
+def test_the_detector_trains_and_exports_what_pytorch_computes(
+    shared, own_data, tmp_path, monkeypatch
+):
+    torch = require_module("torch")
+    detector, photos, checkpoint = (
+        require_module("tools.training.detector"),
+        tmp_path / "photos",
+        tmp_path / "ssd.pt",
+    )
+    tool("prepare-detector", own_data, "--out", photos)
+    monkeypatch.setattr(detector, "IMITATION_STEPS", 10)
+    detector.train_detector(
+        photos, shared / "init/retinaface_mobilenet_0.25.safetensors", checkpoint, 30, 0
+    )
+    network, image = detector.DetectorNetwork().eval(), cv2.imread(str(own_data / "0.jpg"))
+    network.load_state_dict(torch.load(checkpoint)["network"])
+    exported = Network(detector.export_detector(photos, checkpoint), (160, 40, 12))(image)
+    exact = network(detector._packed(image[None]))["8"][0, 0].detach().numpy()
+    assert np.corrcoef(exact.ravel(), exported["8"][0, ..., 0].ravel())[0, 1] > 0.9
