@@ -203,6 +203,7 @@ def test_a_power_cut_loses_less_than_a_minute_and_the_broker_hears_of_it(
     camera = MjpegCamera(couple)
     settings = f'[device]\nname = "sign"\n[reports]\npath = "{path}"\nmqtt_url = "mqtt://127.0.0.1:{broker_port}"'
     daemon = start("run", "--source", camera.url, settings=settings)
+    daemon.expect("audience")
     wait_for(lambda: daemon.metrics()["passerby_output_failures_total{summaries}"])
     with mosquitto(tmp_path, broker_port), mqtt_messages(broker_port) as received:
         wait_for(lambda: total(path) == 4, 60)

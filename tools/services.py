@@ -93,7 +93,7 @@ class Daemon:
         self.config.write_text(settings)
         self.messages: list[Message] = []
         self._stack = stack = contextlib.ExitStack()
-        self._feed = stack.enter_context(zmq.Context.instance().socket(zmq.SUB))
+        self._feed: zmq.Socket[bytes] = stack.enter_context(zmq.Context.instance().socket(zmq.SUB))
         self._feed.linger, self._feed.reconnect_ivl = 0, 5
         self._feed.connect(self.endpoint)
         self._feed.subscribe("")
@@ -163,7 +163,7 @@ def mqtt_messages(port: int) -> Iterator[list[tuple[str, bytes]]]:
     received: list[tuple[str, bytes]] = []
     client, subscribed = Client(CallbackAPIVersion.VERSION2), []
     client.on_message = lambda _client, _data, message: received.append(
-        (message.topic, message.payload)
+        (message.topic, bytes(message.payload))
     )
     client.on_subscribe = lambda *_: subscribed.append(True)
     client.connect("127.0.0.1", port)

@@ -71,7 +71,7 @@ def _optimisers(network: nn.Module, rate: float) -> list[torch.optim.Optimizer]:
     ]
     rest = [weight for weight in network.parameters() if not any(weight is d for d in dense)]
     return [
-        _Muon(dense, {"lr": rate}),  # type: ignore[arg-type]
+        _Muon(dense, {"lr": rate}),
         torch.optim.AdamW(rest, rate / 5, weight_decay=0.01, fused=True),
     ]
 

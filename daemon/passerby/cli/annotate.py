@@ -14,9 +14,8 @@ COLOUR = (120, 220, 60)
 
 
 def _caption(profile: Profile) -> str:
-    age = (
-        f"{profile.age.value:.0f}" if profile.age else profile.age_group and profile.age_group.value
-    )
+    labels = (profile.gender, profile.age or profile.age_group)
+    named = [str(label.value) for label in labels if label]
     worn = [name for name, label in vars(profile).items() if label and label.value is True]
     return " ".join(named + worn)
 

@@ -3,8 +3,8 @@
 import threading
 from urllib.parse import unquote, urlsplit
 
-from paho.mqtt.client import Client, MQTTErrorCode
-from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.client import Client
+from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 
 TIMEOUT_S = 3
 KEEPALIVE_S = 30

@@ -25,7 +25,7 @@ def bind(kind: int, endpoint: str, key: str) -> "zmq.Socket[bytes]":
         socket.bind(endpoint.replace("//localhost:", "//127.0.0.1:"))
     except zmq.ZMQError as error:
         socket.context.destroy(0)
-        problem = zmq.strerror(error.errno)
+        problem = zmq.strerror(error.errno or 0)
         raise PasserbyError(
             f"cannot bind {endpoint}: {problem}. Free it, or change {key}"
         ) from None
