@@ -78,6 +78,14 @@ def test_faces_from_24_px_to_a_full_frame_are_found(detector, size, share):
     )
 
 
+def test_the_accurate_variant_agrees_with_the_fast_one(detector, couple):
+    accurate = build_detector(DetectorSettings(variant="accurate"))[1]
+    found = (sorted(d.scan(couple, 0.5), key=lambda face: face.box) for d in (detector, accurate))
+    for fast, careful in zip(*found, strict=True):
+        assert careful.box.overlap(fast.box) > 0.85
+        assert np.abs(careful.landmarks - fast.landmarks).max() < 0.08 * fast.box.height
+
+
 def test_a_second_look_agrees_with_a_scan(detector, couple):
     face = detector.scan(couple, 0.5)[0]
     (again,) = detector.look_near(couple, face.box._replace(x=face.box.x + 20), 0.5)

@@ -18,6 +18,7 @@ Number = Annotated[
 ]
 Years = Annotated[Number, Field(ge=0, le=130)]
 Degrees = Annotated[Number, Field(ge=-180, le=180)]
+UNKNOWN = ("na", "n/a", "#n/a", "nan")  # as R, spreadsheets and pandas write an empty cell
 LANDMARK_COLUMNS = [f"{axis}{n}" for n in range(1, 6) for axis in "xy"]
 
 
@@ -77,7 +78,9 @@ def _parse(folder: Path, cells: dict[str, str]) -> Labels:
     name = cells.get("file", "").replace("\\", "/")
     if not (folder / name).is_file():
         raise ValueError(f"file: there is no image {name!r}")
-    row: dict[str, object] = {key: value.lower() for key, value in cells.items()}
+    row: dict[str, object] = {
+        key: value.lower() for key, value in cells.items() if value.lower() not in UNKNOWN
+    }
     # Without a split, a tenth of the images is held out for calibration.
     row.setdefault("split", "train" if zlib.crc32(name.encode()) % 10 else "val")
     if all(column in cells for column in LANDMARK_COLUMNS):

@@ -10,10 +10,11 @@ from passerby.audience.types import Detector, Estimator
 from passerby.config import Settings, load_settings
 from passerby.pipeline import FramePipeline
 from passerby.settings.perception import DetectorSettings, EstimatorSettings
+from passerby.vision.two_views import TwoViews
 from passerby.vision.weights import read_weights
 
 log = logging.getLogger(__name__)
-SCAN_SIDES = {"fast": 576, "accurate": 832}  # the SSD's input, on the frame's long side
+FAST_SIDE, ACCURATE_SIDE = 512, 640  # the SSD's input, on the frame's long side
 
 
 def build_detector(settings: DetectorSettings) -> tuple[str, Detector]:
@@ -25,7 +26,10 @@ def build_detector(settings: DetectorSettings) -> tuple[str, Detector]:
     from passerby.vision.ssd import SsdDetector
 
     name, content = read_weights(settings.model, "ssd")
-    return f"{name}-{settings.variant}", SsdDetector(content, SCAN_SIDES[settings.variant])
+    detector: Detector = SsdDetector(content, FAST_SIDE)
+    if settings.variant == "accurate":
+        detector = TwoViews(SsdDetector(content, ACCURATE_SIDE), detector)
+    return f"{name}-{settings.variant}", detector
 
 
 def build_estimator(settings: EstimatorSettings) -> tuple[str, Estimator]:

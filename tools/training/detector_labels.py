@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
+from passerby.audience.types import MIRRORED_LANDMARKS
 from passerby.capture.files import read_image
 from tools.box_sets import read_boxes
 from tools.evaluation.signage_ap import overlaps
@@ -18,7 +19,6 @@ from tools.peers import Pixels, Rows, YuNet
 
 SURE, DOUBTFUL = 0.7, 0.35  # teacher scores; between them a region is neither face nor background
 LOOSE_BOXES = ("fddb", "face-masks")  # unlike WIDER FACE's, so the teacher's replace them
-MIRRORED = [1, 0, 2, 4, 3]
 # A face is a row: x, y, width, height, five landmarks (NaN when unknown), and the weight of its
 # landmarks. A negative weight marks a region to ignore.
 TAUGHT, MEASURED, IGNORED = 1.0, 3.0, -1.0
@@ -33,7 +33,7 @@ def _teach(teacher: YuNet, image: Pixels, side: int) -> Rows:
     canvas[margin : margin + small.shape[0], margin : margin + small.shape[1]] = small
     faces, twins = teacher(canvas), teacher(canvas[:, ::-1].copy())
     twins[:, 0] = len(canvas) - twins[:, 0] - twins[:, 2]
-    points = twins[:, 4:14].reshape(-1, 5, 2)[:, MIRRORED] * [-1, 1] + [len(canvas), 0]
+    points = twins[:, 4:14].reshape(-1, 5, 2)[:, MIRRORED_LANDMARKS] * [-1, 1] + [len(canvas), 0]
     twins[:, 4:14] = points.reshape(-1, 10)
     for face, overlap in zip(faces, overlaps(faces, twins), strict=True):
         if overlap.size and overlap.max() > 0.5:

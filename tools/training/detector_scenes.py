@@ -11,9 +11,10 @@ import cv2
 import numpy as np
 from cv2.typing import MatLike
 
+from passerby.audience.types import MIRRORED_LANDMARKS
 from tools import degrade
 from tools.peers import Rows
-from tools.training.detector_labels import IGNORED, MIRRORED
+from tools.training.detector_labels import IGNORED
 
 POOL_SIZE, USES_PER_PHOTO = 500, 8  # decoding a photo costs more than training on it
 SHARES = {"widerface-train": 16, "face-masks": 2, "fddb": 1.2, "fddb-unlabelled": 2.5, "mtfl": 2.5}
@@ -90,7 +91,7 @@ class Scenes:
         corner = (faces[:, :2] + faces[:, 2:4] / 2) @ linear.T + shift - sides / 2
         points = faces[:, 4:14].reshape(-1, 5, 2) @ linear.T + shift
         moved[:, :2], moved[:, 2:4] = corner, sides
-        moved[:, 4:14] = (points[:, MIRRORED] if flip < 0 else points).reshape(-1, 10)
+        moved[:, 4:14] = (points[:, MIRRORED_LANDMARKS] if flip < 0 else points).reshape(-1, 10)
         inside = (np.minimum(corner + sides, [width, height]) - corner.clip(0)).clip(0).prod(1)
         moved[(inside < 0.55 * sides.prod(1)) | (faces[:, 3] < MIN_SOURCE_PX), 14] = IGNORED
         return image, moved[inside > 0.2 * sides.prod(1)]

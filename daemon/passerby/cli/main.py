@@ -175,6 +175,6 @@ def main() -> None:
     log_to(sys.stderr)
     try:
         passerby(prog_name="passerby")
-    except PasserbyError as error:
+    except (PasserbyError, OSError) as error:
         click.echo(f"error: {error}", err=True)
         sys.exit(EXIT_BAD_SETTINGS if isinstance(error, SettingsError) else 1)

@@ -1,5 +1,6 @@
 """What every section of the settings has in common."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -9,8 +10,16 @@ Fraction = Annotated[float, Field(ge=0, le=1)]
 Seconds = Annotated[float, Field(ge=0)]
 Positive = Annotated[float, Field(gt=0)]
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
-# Safe in a topic, a metric label and every player's format.
-Name = Annotated[str, Field(pattern=r"^\w([\w .-]{0,62}\w)?$")]
+
+
+def _check_name(name: str) -> str:
+    """Such a name is safe in a topic, a metric label and every player's format."""
+    if not re.fullmatch(r"\w([\w .-]{0,62}\w)?", name):
+        raise ValueError("expected up to 64 letters and digits, with spaces or _ . - between them")
+    return name
+
+
+Name = Annotated[str, AfterValidator(_check_name)]
 
 
 class Section(BaseModel):
