@@ -23,7 +23,9 @@ from tools.training.tflite import to_tflite
 
 FACE_SIZES = {8: (0, 44), 16: (30, 120), 32: (84, math.inf)}  # that each stride answers for
 MIN_FACE_PX = 12
-BATCHES = [(224, 12)] * 7 + [(96, 40)] + [(384, 4), (512, 3)]  # scene side and scenes
+BATCHES = (
+    [(224, 12)] * 5 + [(96, 40)] + [(320, 6)] * 2 + [(384, 4), (512, 3)]
+)  # scene side and scenes
 FROZEN_NORMS_FROM = 0.93  # of the run: batches of different sides disagree on the statistics
 IMITATION_STEPS = 1200
 
@@ -72,7 +74,9 @@ def _loss(outputs: dict[str, Tensor], scenes: list[Rows], side: int) -> Tensor:
     overlap = shared / (size.prod(1) + true_size.prod(1) - shared)
     off_centre = ((centre - faces[:, :2]) / true_size - 0.5).abs().sum(1)
     points = grid[:, :2].repeat(1, 5) + guess[:, 5:15] * size.detach().repeat(1, 5)
-    misplaced = ((points - faces[:, 4:14].nan_to_num()).abs() / true_size[:, 1:]).mean(1)
+    errors = ((points - faces[:, 4:14].nan_to_num()) / true_size[:, 1:]).view(-1, 5, 2)
+    # The error in shape counts apart from the common shift, which would drown out the roll.
+    misplaced = (errors.abs() + 3 * (errors - errors.mean(1, keepdim=True)).abs()).mean((1, 2))
 
     target = torch.zeros(raw.shape[:2])
     target[scene, cell] = (0.45 + 0.6 * overlap.detach()).clamp(max=1)

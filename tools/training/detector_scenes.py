@@ -17,7 +17,14 @@ from tools.peers import Rows
 from tools.training.detector_labels import IGNORED
 
 POOL_SIZE, USES_PER_PHOTO = 500, 8  # decoding a photo costs more than training on it
-SHARES = {"widerface-train": 16, "face-masks": 2, "fddb": 1.2, "fddb-unlabelled": 2.5, "mtfl": 2.5}
+SHARES = {
+    "widerface-train": 16,
+    "face-masks": 2,
+    "fddb": 1.2,
+    "fddb-unlabelled": 2.5,
+    "mtfl": 2.5,
+    "fairface": 1.5,
+}
 MIN_SOURCE_PX = 10
 Photo = tuple[list[MatLike], Rows]  # an image pyramid and its faces
 
@@ -62,7 +69,8 @@ class Scenes:
             covers = (extent * scale > [0.85 * width, 0.85 * height]).all()
             if scale < (1.7 if size < 100 else 3) and (covers or not fills):
                 break
-        turn = math.radians(rng.uniform(-40, 40) if rng.random() < 0.15 else rng.gauss(0, 3))
+        rolled = rng.random() < (0.15 if size < 50 else 0.45)
+        turn = math.radians(rng.uniform(-40, 40) if rolled else rng.gauss(0, 3))
         flip, stretch = rng.choice((-1, 1)), rng.uniform(0.92, 1.08)
         cos, sin = math.cos(turn), math.sin(turn)
         linear = scale * np.array([[flip * cos * stretch, -sin], [flip * sin, cos]])
@@ -98,7 +106,7 @@ class Scenes:
 
     def scene(self, rng: random.Random, side: int) -> tuple[MatLike, Rows]:
         """Small scenes are like the daemon's second looks; in large ones a face fills the frame."""
-        low, high = (22, 90) if side < 160 else (16, 170) if side < 320 else (90, side * 1.05)
+        low, high = (22, 90) if side < 160 else (16, 230) if side < 320 else (90, side * 1.05)
         cuts = [0, side]
         if 160 <= side < 320 and rng.random() < 0.75:
             cuts, high = [0, int(side * rng.uniform(0.35, 0.65)), side], 80

@@ -26,13 +26,16 @@ class _Freeze:
     """A sensor never gives the same frame twice, unless the frame is blank."""
 
     def __init__(self) -> None:
-        self._checksum, self._changed_at = 0, 0.0
+        self._sampled = self._whole = 0
+        self._changed_at = 0.0
 
     def lasts(self, image: Image, t: float) -> bool:
         rows = image[:: max(1, len(image) // 24)].copy()
-        checksum = zlib.crc32(rows.data)
-        if checksum != self._checksum:
-            self._checksum, self._changed_at = checksum, t
+        sampled = zlib.crc32(rows.data)
+        # An encoder can hold a quiet scene still, all but its clock: then every pixel must count.
+        whole = zlib.crc32(image.tobytes()) if sampled == self._sampled else 0
+        if (sampled, whole) != (self._sampled, self._whole):
+            self._sampled, self._whole, self._changed_at = sampled, whole, t
         return t - self._changed_at >= FROZEN_S and cv2.meanStdDev(rows)[1].max() > 2
 
 

@@ -18,7 +18,9 @@ def _mirrored(face: Detection, width: int) -> Detection:
 
 def _blend(a: Detection, b: Detection) -> Detection:
     share = a.score / (a.score + b.score)
-    box = Box(*(ours * share + theirs * (1 - share) for ours, theirs in zip(a.box, b.box, strict=True)))
+    box = Box(
+        *(ours * share + theirs * (1 - share) for ours, theirs in zip(a.box, b.box, strict=True))
+    )
     points = a.landmarks * np.float32(share) + b.landmarks * np.float32(1 - share)
     return Detection(box, (a.score + b.score) / 2, points)
 
