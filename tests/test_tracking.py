@@ -88,6 +88,12 @@ def test_past_the_face_limit_the_nearest_win_and_estimates_are_capped():
     assert not story.told("track.end")
 
 
+def test_a_moving_crowd_is_scanned_and_not_followed_one_by_one():
+    for faces, scans in ((12, 5), (13, 15)):
+        crowd = [person(10 + n * 45, size=34) for n in range(faces)]
+        assert Story().play(1, *crowd, move=[30] * faces).models.scans == scans
+
+
 def test_zones_name_and_exclude():
     left = {"name": "glass", "polygon": [(0, 0), (0.3, 0), (0.3, 1), (0, 1)], "exclude": True}
     corner = {"name": "till", "polygon": [(1, 0), (1, 1), (0.5, 1)]}

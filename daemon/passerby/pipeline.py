@@ -25,6 +25,7 @@ from passerby.vocabulary import CameraState
 SCENE_CHECK_S = 0.5
 RESIZED_S = 1.5  # for this long a change of size shows as a fault, so that a poll can see it
 MIN_POSE_PX = 16
+LOOKS_PER_SCAN = 12  # following more faces than this one by one costs more than a scan
 
 
 def _check_image(image: object) -> None:
@@ -148,9 +149,11 @@ class FramePipeline:
     def _detect(self, image: Image, stage: Stage, t: float) -> tuple[list[Detection], list[Trail]]:
         """The faces found, nearest first, and the trails that were looked for."""
         tracker, settings = self._tracker, self._settings.detector
-        if self._schedule.take_scan(t, active=bool(tracker.trails) or self._scene.moved(image)):
+        searched = [trail for trail in tracker.trails if not trail.is_still]
+        active = bool(tracker.trails) or self._scene.moved(image)
+        if self._schedule.take_scan(t, active=active) or len(searched) > LOOKS_PER_SCAN:
             searched, faces = list(tracker.trails), self._detector.scan(image, settings.min_score)
-        elif searched := [trail for trail in tracker.trails if not trail.is_still]:
+        elif searched:
             faces = self._second_looks(image, [trail.predict(t) for trail in searched])
         else:
             return [], []
