@@ -18,18 +18,18 @@ from tools.training.layers import Conv, as_input
 from tools.training.tflite import to_tflite
 
 MIN_LABELS = 30  # to calibrate a head on
+PRIOR_WEIGHT = 5  # toward no change, which keeps a few labels from making a head certain
 
 
 def _class_calibration(logits: Tensor, allowed: Tensor) -> tuple[Tensor, Tensor]:
     """The gain and per-class shift of the greatest likelihood."""
-    # Where the val split has no label for a class, labels are taken not to rule it out.
-    unseen = allowed.sum(0) == 0
-    allowed = allowed + unseen
+    seen = allowed.sum(0) > 0  # the val split says nothing of any other class
 
     def cost(values: list[float]) -> float:
-        scaled = logits.double() * values[0] + torch.tensor(values[1:]) * ~unseen
-        likelihood = (scaled.log_softmax(1) + allowed.log()).logsumexp(1).mean()
-        return 1e-3 * float(np.square(values[1:]).sum()) - float(likelihood)
+        scaled = (logits.double() * values[0] + torch.tensor(values[1:]))[:, seen]
+        likelihood = (scaled.log_softmax(1) + allowed[:, seen].log()).logsumexp(1).mean()
+        change = (values[0] - 1) ** 2 + float(np.square(values[1:]).sum())
+        return PRIOR_WEIGHT * change / len(logits) - float(likelihood)
 
     gain, *shift = minimize(cost, [1.0] + [0.0] * logits.shape[1]).x
     return torch.tensor(gain).float(), torch.tensor(shift).float()
