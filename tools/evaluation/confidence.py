@@ -1,7 +1,7 @@
 """Whether confidence means what it says, and what pooling over a track gains."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -29,29 +29,35 @@ SETS = {
 TRACKS, LOOKS = 600, 8
 
 
-def _calibration_error(outcomes: Sequence[Outcome], trait: str) -> float:
-    """Expected calibration error, in ten bins."""
-    judged = [
-        (label.confidence, label.value == o.truth(trait))
-        for o in outcomes
-        if (label := getattr(o.profile, trait, None))
-        and o.truth(trait) is not None
-        and label.value != "partial"
-    ]
-    confidence, right = np.array(judged).T
-    return float(
-        np.abs(np.bincount((confidence * 9.99).astype(int), confidence - right)).sum() / len(judged)
-    )
+def _calibration_error(judged: Iterable[tuple[float, bool]]) -> float:
+    """Expected calibration error in ten bins, of confidences and whether each was right."""
+    confidence, right = np.array(list(judged)).T
+    gaps = np.bincount((confidence * 9.99).astype(int), confidence - right)
+    return float(np.abs(gaps).sum() / len(right))
 
 
-def calibration(faces: HeldOut, judge: Judge) -> Table:
+def _published(outcomes: Sequence[Outcome], trait: str) -> Iterator[tuple[float, bool]]:
+    for o in outcomes:
+        label = getattr(o.profile, trait, None)
+        if label and o.truth(trait) is not None and label.value != "partial":
+            yield label.confidence, label.value == o.truth(trait)
+
+
+def _closed_or_not(faces: HeldOut, estimator: Estimator) -> Iterator[tuple[float, bool]]:
+    for sample in faces.samples(*EYE_SETS):
+        if sample.face:
+            closed = float(estimator.estimate(sample.image, sample.face).probabilities["eyes"][-1])
+            yield max(closed, 1 - closed), (closed > 0.5) == (sample.labels.eyes == "closed")
+
+
+def calibration(faces: HeldOut, judge: Judge, estimator: Estimator) -> Table:
     aged = [(o.profile.age, o.truth("age")) for o in faces.outcomes(judge, "utkface", "appa-real")]
     covered = mean(age.low <= truth <= age.high for age, truth in aged if age)
-    yield ["", *SETS, "80% age interval covers"]
-    errors = (
-        _calibration_error(faces.outcomes(judge, *sets), trait) for trait, sets in SETS.items()
-    )
-    yield ["Calibration error", *(f"{error:.3f}" for error in errors), f"{covered:.1%}"]
+    judged = {name: _published(faces.outcomes(judge, *sets), name) for name, sets in SETS.items()}
+    judged["eyes, closed or not"] = _closed_or_not(faces, estimator)
+    yield ["", *judged, "80% age interval covers"]
+    errors = (f"{_calibration_error(pairs):.3f}" for pairs in judged.values())
+    yield ["Calibration error", *errors, f"{covered:.1%}"]
 
 
 def pooling(faces: HeldOut, estimator: Estimator) -> Table:

@@ -28,7 +28,7 @@ def tables(
         "wide-yaw": lambda: accuracy.wide_yaw(faces, judge),
         "conditions": lambda: conditions.conditions(faces, judge),
         "shortcuts": lambda: conditions.shortcuts(faces, judge),
-        "calibration": lambda: confidence.calibration(faces, judge),
+        "calibration": lambda: confidence.calibration(faces, judge, estimator),
         "pooling": lambda: confidence.pooling(faces, estimator),
         "fisher-ablation": lambda: ablation(
             data / "utkface", build_detector(DetectorSettings())[1]
