@@ -43,6 +43,11 @@ def test_a_weak_detection_extends_a_track_but_starts_none():
     assert story.now.tracks[0].dwell_s > 5.5
 
 
+def test_a_face_that_stays_doubtful_is_given_up_and_adds_no_dwell():
+    story = Story().play(1 / 30, person()).play(3, person(score=0.6)).play(1, person())
+    assert story.now.tracks[0].dwell_s < 1
+
+
 def test_a_short_absence_keeps_the_id_and_a_long_one_does_not():
     story = Story().play(1, person()).play(0.6).play(1, person()).play(2).play(1, person())
     assert [start.track.id for start in story.told("track.start")] == [1, 2]

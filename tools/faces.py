@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 
 from passerby.audience.types import Detection, Detector, Image
-from passerby.capture.files import read_image
+from passerby.capture.images import read_image
 
 MIN_SCORE = 0.3
 

@@ -10,9 +10,9 @@ from passerby.app import Pipeline, build_detector, build_estimator
 from passerby.audience.plays import Plays
 from passerby.audience.types import Detector, Estimator
 from passerby.capture.devices import is_live, open_device
-from passerby.capture.files import PacedSource, Video
 from passerby.capture.live import LiveSource
 from passerby.capture.source import Source, Wanted
+from passerby.capture.video import PacedSource, Video
 from passerby.capture.view import view
 from passerby.config import Settings
 from passerby.loop import Loop, Outputs

@@ -141,9 +141,8 @@ class FramePipeline:
         crowd.advance(tracker.trails, stage, t)
         legible = (v for v in crowd.viewers.values() if v.trail.face.box.height >= MIN_POSE_PX)
         for viewer in self._schedule.to_estimate(legible, t):
-            face = viewer.trail.face
-            detailed = face.box.height >= self._settings.estimator.min_face_px
-            viewer.add(self._estimator.estimate(image, face), t, detailed=detailed)
+            estimate = self._estimator.estimate(image, viewer.trail.face)
+            viewer.add(estimate, t, self._settings.estimator.min_face_px)
         return events + crowd.news(t)
 
     def _detect(self, image: Image, stage: Stage, t: float) -> tuple[list[Detection], list[Trail]]:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from passerby.audience.types import Box, Image
-from passerby.capture.files import Video
+from passerby.capture.video import Video
 
 DOORWAY = "doorway-24-people.mp4"
 PEOPLE = {

@@ -12,7 +12,7 @@ import numpy as np
 
 from passerby.audience.events import TrackEnd, TrackStart, TrackUpdate
 from passerby.audience.types import Image
-from passerby.capture.files import Video
+from passerby.capture.video import Video
 from passerby.settings.perception import DetectorSettings, EstimatorSettings
 from tools import degrade
 from tools.benchmark import clips

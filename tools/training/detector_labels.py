@@ -10,7 +10,7 @@ import numpy as np
 from tqdm import tqdm
 
 from passerby.audience.types import MIRRORED_LANDMARKS
-from passerby.capture.files import read_image
+from passerby.capture.images import read_image
 from tools.box_sets import read_boxes
 from tools.evaluation.signage_ap import overlaps
 from tools.faces import load_image

@@ -9,8 +9,8 @@ from passerby.audience.types import Box, Detection
 
 # Any detection can extend a trail. Starting one takes a score this far from the threshold to 1,
 # and more on someone's chest, where faces are printed.
-START_SHARE, CHEST_SHARE = 0.6, 0.8
-CONFIRM_S = 0.06
+START_SHARE, CHEST_SHARE = 0.6, 0.85
+CONFIRM_S, GIVE_UP_S = 0.06, 0.5  # a new trail is confirmed between these ages, or dropped
 TENTATIVE_GRACE_S = 0.15
 EDGE_GRACE_S = 0.3  # for a face that was walking out of the frame
 HIDDEN_GRACE_FACTOR = 2.5
@@ -105,7 +105,8 @@ class Tracker:
         gone = [
             trail
             for trail in self.trails
-            if trail.missed and t - trail.last_seen > self._grace(trail, t, *size)
+            if (trail.missed and t - trail.last_seen > self._grace(trail, t, *size))
+            or (trail.id is None and t - trail.first_seen > GIVE_UP_S)
         ]
         staying = [trail for trail in self.trails if trail not in gone]
         if len(staying) > self._max_faces:

@@ -10,6 +10,8 @@ from passerby.audience.trail import Trail
 from passerby.audience.types import Estimate
 from passerby.audience.zones import Zones
 
+SIZE_JITTER = 0.85  # a face that has been large enough stays so, down to this share
+
 
 @dataclass(frozen=True)
 class Stage:
@@ -27,7 +29,7 @@ class Viewer:
         self.id, self.trail, self.pool, self._stage = trail.id, trail, pool, stage
         self.attention = Attention(trail.first_seen)
         self.last_estimated = -math.inf
-        self.distance_m = 0.0
+        self.distance_m = self._tallest_px = 0.0
         self.zones: tuple[str, ...] = ()
         self._announced: object = None
 
@@ -39,17 +41,19 @@ class Viewer:
         self.attention.advance(self.trail.last_seen, t)
         if self.trail.last_seen == t:
             box = self.trail.face.box
+            self._tallest_px = max(self._tallest_px, box.height)
             self.distance_m = self._stage.optics.distance(box)
             self.zones = self._stage.zones.names_at(box.centre)
             self.pool.forget_moment(t)
 
-    def add(self, estimate: Estimate, t: float, *, detailed: bool) -> None:
-        """A face too small to be `detailed` still shows where it is turned."""
+    def add(self, estimate: Estimate, t: float, min_face_px: float) -> None:
+        """A face too small for a profile still shows where it is turned."""
         self.last_estimated = t
         self.attention.observe(
             self._stage.optics.degrees_off_screen(self.trail.face.box, estimate.pose), t
         )
-        if detailed:
+        height = self.trail.face.box.height
+        if self._tallest_px >= min_face_px and height >= min_face_px * SIZE_JITTER:
             self.pool.add(estimate, t)
 
     def take_news(self) -> bool:

@@ -14,7 +14,8 @@ from passerby.audience.events import Audience, Event
 from passerby.audience.profile import raw_profile
 from passerby.audience.types import Image
 from passerby.audience.zones import Zones
-from passerby.capture.files import Video, read_image
+from passerby.capture.images import read_image
+from passerby.capture.video import Video
 from passerby.capture.view import view
 from passerby.cli.annotate import Film, drawn, write_picture
 from passerby.config import Settings

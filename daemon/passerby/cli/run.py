@@ -8,8 +8,8 @@ import click
 
 from passerby.audience.events import Audience
 from passerby.capture.demo_scene import DemoScene
-from passerby.capture.files import PacedSource
 from passerby.capture.source import Source, Wanted
+from passerby.capture.video import PacedSource
 from passerby.cli.logs import native_output_logged
 from passerby.config import Settings
 from passerby.daemon import build_daemon
