@@ -29,8 +29,9 @@ def test_a_profile_is_null_until_there_is_evidence():
 
 
 def test_a_small_face_is_counted_and_not_profiled():
-    story = Story().play(2, person(size=24))
+    story = Story().play(2, person(size=28, traits={"smile": True}))
     assert (story.now.looking, story.profile) == (1, Profile())
+    assert story.finish().told("track.end")[0].shares == Shares()
 
 
 def test_good_views_outvote_many_poor_ones():

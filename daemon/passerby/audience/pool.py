@@ -44,7 +44,7 @@ class Pool:
     def settled(self) -> bool:
         return self._weight >= SETTLED_WEIGHT
 
-    def add(self, estimate: Estimate, t: float) -> None:
+    def add(self, estimate: Estimate, t: float, *, publish: bool = True) -> None:
         weight = max(estimate.quality, 1e-3)
         self.samples += 1
         self._weight += weight
@@ -60,12 +60,12 @@ class Pool:
             self._recent.popleft()
         if "age" in estimate.probabilities:
             self._ages[round(age_quantiles(estimate.probabilities["age"])[1])] += weight
-        if self.samples >= MIN_SAMPLES:
+        if publish and self.samples >= MIN_SAMPLES:
             self._relabel()
 
     def forget_moment(self, t: float) -> None:
         """Smile and eyes become unknown once a second has passed with no estimate."""
-        if self._recent and t - self._recent[-1][0] > MOMENT_S:
+        if self._labels and self._recent and t - self._recent[-1][0] > MOMENT_S:
             self._recent.clear()
             self._labels |= dict.fromkeys(MOMENTARY)
             self.profile = self._shown()
@@ -100,7 +100,7 @@ class Pool:
         return to_profile(labels, self._published)
 
     def shares(self) -> Shares:
-        if self._withheld or self.samples < MIN_SAMPLES:
+        if self._withheld or not self._labels:
             return Shares()
         smile, eyes = (
             [round(looks / self.samples, 2) for looks in self._tallies[trait].values()]

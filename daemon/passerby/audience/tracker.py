@@ -7,9 +7,9 @@ from passerby.audience import bodies
 from passerby.audience.trail import Trail
 from passerby.audience.types import Box, Detection
 
-# Any detection can extend a trail. Starting one takes a score this far from the threshold to 1,
-# and more on someone's chest, where faces are printed.
-START_SHARE, CHEST_SHARE = 0.6, 0.85
+# Any detection can extend a trail. These are scores, as shares of the way from the threshold to 1:
+# to be worth a second look, to be confirmed, and for either on a chest, where faces are printed.
+START_SHARE, CONFIRM_SHARE, CHEST_SHARE = 0.4, 0.6, 0.85
 CONFIRM_S, GIVE_UP_S = 0.06, 0.5  # a new trail is confirmed between these ages, or dropped
 TENTATIVE_GRACE_S = 0.15
 EDGE_GRACE_S = 0.3  # for a face that was walking out of the frame
@@ -69,19 +69,19 @@ class Tracker:
                 trail.hidden = any(bodies.hides(box, expected) for box in in_sight)
         for trail in searched:
             lasted = trail.last_seen == t >= trail.first_seen + CONFIRM_S
-            if trail.id is None and lasted and self._is_sure(trail.face, in_sight):
+            if trail.id is None and lasted and self._is_sure(trail.face, CONFIRM_SHARE, in_sight):
                 self._confirm(trail, t, size)
         for face in spare.values():
-            if self._is_sure(face, in_sight) and all(
+            if self._is_sure(face, START_SHARE, in_sight) and all(
                 box.overlap(face.box) < SAME_FACE for box in in_sight
             ):
                 self.trails.append(Trail(face, t, t))
         return self._expire(t, size)
 
-    def _is_sure(self, face: Detection, others: list[Box]) -> bool:
+    def _is_sure(self, face: Detection, needed: float, others: list[Box]) -> bool:
         share = (face.score - self._min_score) / (1 - self._min_score + 1e-9)
         return share >= CHEST_SHARE or (
-            share >= START_SHARE and not any(bodies.is_on_chest(box, face.box) for box in others)
+            share >= needed and not any(bodies.is_on_chest(box, face.box) for box in others)
         )
 
     def _confirm(self, trail: Trail, t: float, size: tuple[int, int]) -> None:

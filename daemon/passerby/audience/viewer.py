@@ -10,7 +10,8 @@ from passerby.audience.trail import Trail
 from passerby.audience.types import Estimate
 from passerby.audience.zones import Zones
 
-SIZE_JITTER = 0.85  # a face that has been large enough stays so, down to this share
+# Of the size that a profile needs. Pooling from here has one ready when the face reaches it.
+POOLED_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -52,9 +53,8 @@ class Viewer:
         self.attention.observe(
             self._stage.optics.degrees_off_screen(self.trail.face.box, estimate.pose), t
         )
-        height = self.trail.face.box.height
-        if self._tallest_px >= min_face_px and height >= min_face_px * SIZE_JITTER:
-            self.pool.add(estimate, t)
+        if self.trail.face.box.height >= min_face_px * POOLED_SHARE:
+            self.pool.add(estimate, t, publish=self._tallest_px >= min_face_px)
 
     def take_news(self) -> bool:
         """Whether a value has changed since the last call. Confidences and times are not values."""
