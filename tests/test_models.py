@@ -8,6 +8,7 @@ import pytest
 from ai_edge_litert.interpreter import Interpreter
 
 from passerby.app import build_detector, build_estimator
+from passerby.audience.profile import age_quantiles
 from passerby.audience.types import Box
 from passerby.capture.demo_scene import backdrop, paste, portraits
 from passerby.errors import ModelError
@@ -96,7 +97,7 @@ def test_a_second_look_agrees_with_a_scan(detector, couple):
 @pytest.mark.parametrize(
     "name", [name for name, entry in MANIFEST.items() if entry["backend"] != "ssd"]
 )
-def test_every_estimator_reads_gender_and_roll(detector, name):
+def test_every_estimator_reads_age_and_roll(detector, name):
     estimator = build_estimator(EstimatorSettings(backend=MANIFEST[name]["backend"], model=name))[1]
     rolls = []
     for degrees in (0, -20):
@@ -104,7 +105,7 @@ def test_every_estimator_reads_gender_and_roll(detector, name):
             portraits()[0], cv2.getRotationMatrix2D((140, 120), degrees, 1), (280, 280)
         )
         estimate = estimator.estimate(image, detector.scan(image, 0.5)[0])
-        assert estimate.probabilities["gender"][0] > 0.5
+        assert age_quantiles(estimate.probabilities["age"])[1] < 50
         rolls.append(estimate.pose.roll)
     assert rolls[1] - rolls[0] == pytest.approx(20, abs=6)
 
