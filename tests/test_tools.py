@@ -1,3 +1,4 @@
+import random
 import subprocess
 import sys
 
@@ -157,6 +158,11 @@ def test_the_detector_trains_and_exports_what_pytorch_computes(
     )
     network, image = detector.DetectorNetwork().eval(), cv2.imread(str(own_data / "0.jpg"))
     network.load_state_dict(torch.load(checkpoint)["network"])
+    # Thirty steps are too few for the batch norms' running statistics to settle.
+    rng = random.Random(0)
+    scenes = detector._batch(detector.Scenes(photos, rng), rng, 224, 32)[0]
+    torch.optim.swa_utils.update_bn([detector._packed(scenes)], network)
+    torch.save({"network": network.state_dict()}, checkpoint)
     exported = Network(detector.export_detector(photos, checkpoint), (160, 40, 12))(image)
     exact = network(detector._packed(image[None]))["8"][0, 0].detach().numpy()
     assert np.corrcoef(exact.ravel(), exported["8"][0, ..., 0].ravel())[0, 1] > 0.9
