@@ -98,25 +98,15 @@ def profiles(folder, model, backend):
 
 
 @pytest.mark.slow
-def test_a_user_trains_resumes_and_runs_their_own_mobilenet(shared, own_data, tmp_path):
+@pytest.mark.parametrize("trunk", [(), ("--width", 0.25)], ids=["v4", "v1"])
+def test_a_user_trains_resumes_and_runs_their_own_mobilenet(shared, own_data, tmp_path, trunk):
     torch = require_module("torch")
     require_landmarks()
     store, checkpoint, model = tmp_path / "store", tmp_path / "own.pt", tmp_path / "own.tflite"
     tool("prepare-estimator", own_data, "--out", store)
-    for steps in (20, 70):
-        tool(
-            "train-estimator",
-            store,
-            checkpoint,
-            "--width",
-            0.25,
-            "--side",
-            64,
-            "--steps",
-            steps,
-            "--rate",
-            0.03,
-        )
+    # A resumed run takes its trunk and side from the checkpoint.
+    for steps, shape in ((20, (*trunk, "--side", 64)), (70, ())):
+        tool("train-estimator", store, checkpoint, *shape, "--steps", steps, "--rate", 0.03)
         assert torch.load(checkpoint)["step"] == steps
     tool("export-estimator", store, checkpoint, model)
     first, second = profiles(own_data, model, "mobilenet")
@@ -125,6 +115,25 @@ def test_a_user_trains_resumes_and_runs_their_own_mobilenet(shared, own_data, tm
         "male",
         None,
     )
+
+
+@pytest.mark.slow
+def test_evening_out_channels_narrows_their_ranges_and_keeps_the_result():
+    torch = require_module("torch")
+    v4 = require_module("tools.training.mobilenet_v4")
+    torch.manual_seed(0)
+    trunk, faces = v4.v4_trunk().requires_grad_(False), torch.randn(8, 3, 64, 64)
+    trunk[10].layers[-1].norm.weight[:8] = 50
+    torch.optim.swa_utils.update_bn([faces], trunk)
+
+    def unevenness():
+        peaks = trunk[:11](faces).abs().amax((0, 2, 3))
+        return peaks.max() / peaks.median()
+
+    features, before = trunk.eval()(faces), unevenness()
+    v4.even_out_channels(trunk, faces)
+    assert unevenness() < before / 3
+    assert torch.allclose(trunk(faces), features, atol=0.01)
 
 
 @pytest.mark.slow

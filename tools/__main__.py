@@ -128,9 +128,15 @@ def prepare_estimator(folders: tuple[Path, ...], out: Path, shared: Path) -> Non
 @click.argument("store", type=FOLDER)
 @click.argument("checkpoint", type=OUT)
 @click.option(
-    "--width", type=click.Choice(["0.25", "0.5", "0.75", "1.0"]), default="0.75", show_default=True
+    "--width",
+    type=click.Choice(["0.25", "0.5", "0.75", "1.0"]),
+    help="Train the paper's MobileNet v1 at this width, in place of MobileNetV4.",
 )
-@click.option("--side", type=click.IntRange(64, 224), default=112, show_default=True)
+@click.option(
+    "--side",
+    type=click.IntRange(64, 224),
+    help="In pixels: 144, or 112 for a v1, or that of --start.",
+)
 @click.option("--steps", default=10000, show_default=True, help="Of 128 faces each.")
 @click.option("--rate", default=0.005, show_default=True)
 @click.option(
@@ -143,7 +149,7 @@ def prepare_estimator(folders: tuple[Path, ...], out: Path, shared: Path) -> Non
 def train_estimator(
     store: Path,
     checkpoint: Path,
-    width: str,
+    width: str | None,
     start: Path | None,
     sets: tuple[str, ...],
     shared: Path,
@@ -151,10 +157,12 @@ def train_estimator(
 ) -> None:
     """Train the multitask network, or resume its training."""
     from tools.training import estimator
+    from tools.training.estimator_network import V4
 
-    start = start or next(shared.glob(f"init/mobilenet_v1_{width}_*.tflite"))
+    if width and not start:
+        start = next(shared.glob(f"init/mobilenet_v1_{width}_*.tflite"))
     estimator.train_estimator(
-        _faces(store, sets, "train"), start, checkpoint, width=float(width), **options
+        _faces(store, sets, "train"), start, checkpoint, width=float(width or V4), **options
     )
 
 

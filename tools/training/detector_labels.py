@@ -78,7 +78,9 @@ def _portraits(folder: Path, teacher: YuNet, limit: int) -> Iterator[tuple[Path,
             distance = np.abs(faces[:, 4:14] - row.landmarks).mean(1) / faces[:, 3]
             if distance.min() < 0.15:
                 faces[distance.argmin(), 4:] = [*row.landmarks, MEASURED]
-        if (faces[:, 14] > 0).any():
+        if len(faces):
+            # A portrait has a face, so the teacher's best one counts even where it is in doubt.
+            faces[0, 14] = max(faces[0, 14], 0)
             yield row.file, faces
 
 

@@ -4,7 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from passerby.vision.ssd import CHANNELS, STRIDES
-from tools.training.layers import Conv, DepthToSpace, PatchStem, mobilenet_trunk, separable
+from tools.training.layers import Conv, DepthToSpace, PatchStem, separable
+from tools.training.mobilenet_v1 import v1_trunk
 
 STEM_REPLACES = 5  # of MobileNet's convolutions, which take half its time on XNNPACK
 LEVEL_ENDS = (11, 23, 27)
@@ -14,7 +15,7 @@ NECK = 64
 class DetectorNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        trunk = mobilenet_trunk(0.25)
+        trunk = v1_trunk(0.25)
         self.stem = nn.Sequential(PatchStem(32), Conv(32, 32))
         self.stages = nn.ModuleList(
             nn.Sequential(*trunk[start:end])

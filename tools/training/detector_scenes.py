@@ -21,9 +21,9 @@ SHARES = {
     "widerface-train": 16,
     "face-masks": 2,
     "fddb": 1.2,
-    "fddb-unlabelled": 2.5,
+    "fddb-unlabelled": 3,
     "mtfl": 2.5,
-    "fairface": 1.5,
+    "fairface": 2.5,
 }
 MIN_SOURCE_PX = 10
 Photo = tuple[list[MatLike], Rows]  # an image pyramid and its faces

@@ -10,15 +10,18 @@ from tqdm import trange
 
 from passerby.audience.types import CLASSES, Floats
 from tools.training.estimator_batches import Faces
-from tools.training.estimator_network import OUTPUTS, EstimatorNetwork
+from tools.training.estimator_network import OUTPUTS, V4, EstimatorNetwork
 from tools.training.estimator_targets import summed_loss
 from tools.training.fit import autocast, fit
 from tools.training.layers import as_input
+from tools.training.mobilenet_v1 import start_v1_from_imagenet
+from tools.training.mobilenet_v4 import start_v4_from_imagenet
 
 BATCH, PASSES = 64, 2  # passes a step; a larger batch would outgrow the cache
-# Until this far through the run: this share of the full side, and this many layers frozen. The
-# first layers learn the least and cost the most.
-PHASES = ((0.3, 5 / 7, 5), (0.65, 6 / 7, 9), (1.0, 1.0, 9))
+# Until this far through the run, this share of the full side.
+SIDES = ((0.25, 6 / 9), (0.55, 7 / 9), (0.8, 8 / 9), (1.0, 1.0))
+SIDE_V1, SIDE_V4 = 112, 144
+FROZEN_V1, FROZEN_V4 = 5, 2  # the first layers learn the least and cost the most
 
 
 @torch.no_grad()
@@ -33,8 +36,7 @@ def predict(network: EstimatorNetwork, faces: Faces, *, exact: bool = False) -> 
     return {name: torch.cat([b[name] for b in batches]).flatten(1).float() for name in OUTPUTS}
 
 
-def _taught(teacher: Path, faces: Faces, trust: float) -> dict[str, Floats]:
-    """A teacher's probabilities for the labels that a set lacks, and `trust` of them elsewhere."""
+def _teaching(teacher: Path, faces: Faces) -> dict[str, Floats]:
     cache = teacher.with_suffix(f".{len(faces)}-faces.npz")
     if not cache.exists() or cache.stat().st_mtime < teacher.stat().st_mtime:
         logits = predict(EstimatorNetwork.load(teacher), faces)
@@ -43,47 +45,53 @@ def _taught(teacher: Path, faces: Faces, trust: float) -> dict[str, Floats]:
             allow_pickle=False,
             **{name: logits[name].softmax(1).numpy() for name in (*CLASSES, "age")},
         )
-    taught = {}
-    for name, probabilities in np.load(cache).items():
-        target = faces.targets[name]
-        unknown = np.isnan(target[:, 0]) if name == "age" else target.min(1) > 0
-        taught[name] = (probabilities * np.where(unknown, 0.35, trust)[:, None]).astype(np.float32)
-    return taught
+    return dict(np.load(cache))
+
+
+def _first_network(
+    start: Path | None, width: float, side: int | None, faces: Faces
+) -> EstimatorNetwork:
+    if start and start.suffix != ".tflite":
+        network = EstimatorNetwork.load(start)
+        network.shape[1] = side or network.side
+    elif start:
+        network = EstimatorNetwork(width, side or SIDE_V1)
+        sample = as_input(faces.draw(random.Random(0), 128, network.side)[0])
+        start_v1_from_imagenet(network.trunk, start, sample)
+    else:
+        network = EstimatorNetwork(width, side or SIDE_V4)
+        start_v4_from_imagenet(network.trunk)
+    return network
 
 
 def train_estimator(
     faces: Faces,
-    start: Path,
+    start: Path | None,
     checkpoint: Path,
     *,
     width: float,
-    side: int,
+    side: int | None,
     steps: int,
     rate: float,
     teacher: Path | None,
     seed: int,
 ) -> None:
-    """`start` is an ImageNet TFLite file of the same width, or an earlier checkpoint."""
+    """`start` is an earlier checkpoint, a MobileNet v1's ImageNet file, or None for a V4."""
     torch.manual_seed(seed)
-    network = EstimatorNetwork(width, side)
-    if start.suffix == ".tflite":
-        network.start_from_imagenet(start, as_input(faces.draw(random.Random(seed), 128, side)[0]))
-    else:
-        network.load_state_dict(
-            EstimatorNetwork.load(start).state_dict() | {"shape": network.shape}
-        )
-    if teacher:  # a network that teaches itself has nothing to add to a known label
-        faces.taught = _taught(teacher, faces, trust=0 if teacher == start else 1)
+    network = _first_network(checkpoint if checkpoint.exists() else start, width, side, faces)
+    if teacher:
+        faces.taught = _teaching(teacher, faces)
+    frozen = FROZEN_V4 if network.width == V4 else FROZEN_V1
 
     def backward(rng: random.Random, progress: float) -> float:
-        _, share, frozen = next(phase for phase in PHASES if progress < phase[0])
+        share = next(share for until, share in SIDES if progress < until)
         network.trunk[:frozen].requires_grad_(False).eval()
         total = 0.0
         for _ in range(PASSES):
-            images, targets, taught = faces.draw(rng, BATCH, round(side * share / 16) * 16)
+            images, targets, taught = faces.draw(rng, BATCH, round(network.side * share / 16) * 16)
             with autocast():
                 outputs = network(as_input(images))
-            loss = summed_loss(outputs, targets, taught)
+            loss = summed_loss(outputs, targets, taught, progress)
             loss.backward()  # type: ignore[no-untyped-call]
             total += loss.item() / PASSES
         return total

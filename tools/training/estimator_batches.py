@@ -10,31 +10,34 @@ from passerby.audience.types import Floats, Image
 from passerby.vision.warp import GREY, Affine
 from tools import degrade
 from tools.training.estimator_targets import TARGET, Targets, target_of
-from tools.training.face_store import SIDE, ZOOM, FaceSet
+from tools.training.face_store import ZOOM, FaceSet
 
 # How often a set's face is drawn, against 1 for any other set.
 SHARES = {
-    "fairface": 1.6, "appa-real": 2.2, "genki4k": 2.2, "cew-closed": 1.5, "all-age-faces": 0.8,
+    "fairface": 1.6, "appa-real": 2.2, "genki4k": 2.2, "cew-closed": 3, "all-age-faces": 0.8,
     "celeba-64": 0.5, "mtfl": 0.6, "lfw": 0.25,
 }  # fmt: skip
 LOWER_FACE = ("smile", "beard", "moustache")
-EYE_SWAPS, MASKS = 0.04, 0.025
+MASKS = 0.025
+# By whether its own eyes are closed: how often a face gets others, and how often those are closed.
+# The rest of a photo then says little of the label.
+EYE_SWAPS = {False: (0.05, 0.7), True: (0.8, 0.15)}
 
 
-def to_network(side: int, zoom: float = 1, turn: float = 0) -> Affine:
+def to_network(stored: int, side: int, zoom: float = 1, turn: float = 0) -> Affine:
     """The affine map from a stored face to the network's square; `turn` is anticlockwise."""
-    middle = (SIDE - 1) / 2
-    scale = zoom * side / (SIDE * ZOOM)
+    middle = (stored - 1) / 2
+    scale = zoom * side / (stored * ZOOM)
     matrix = np.asarray(cv2.getRotationMatrix2D((middle, middle), turn, scale), np.float64)
-    matrix[:, 2] += (side - SIDE) / 2
+    matrix[:, 2] += (side - stored) / 2
     return matrix
 
 
 def swap_eyes(face: MatLike, eyes: Floats, donor: MatLike, donor_eyes: Floats) -> MatLike:
     """Graft another face's eyes on, so that eye state cannot be read from the rest of the photo."""
     matrix = cv2.estimateAffinePartial2D(donor_eyes, eyes)[0]
-    moved = cv2.warpAffine(donor, matrix, (SIDE, SIDE), borderMode=cv2.BORDER_REPLICATE)
-    share, gap = np.zeros((SIDE, SIDE), np.float32), float(np.linalg.norm(eyes[1] - eyes[0]))
+    moved = cv2.warpAffine(donor, matrix, face.shape[:2], borderMode=cv2.BORDER_REPLICATE)
+    share, gap = np.zeros(face.shape[:2], np.float32), float(np.linalg.norm(eyes[1] - eyes[0]))
     for x, y in eyes:
         cv2.ellipse(share, ((float(x), float(y)), (gap * 0.8, gap * 0.5), 0), (1,), -1)
     inside = share.astype(np.uint8)
@@ -60,7 +63,9 @@ class Faces:
         self.taught: dict[str, Floats] = {}
         self._cumulative = np.cumsum([SHARES.get(name, 1) for name in self.sources]).tolist()
         gaps = np.linalg.norm(self.facts["landmarks"][:, 1] - self.facts["landmarks"][:, 0], axis=1)
-        self._frontal = (gaps > 26) & (self.facts["height"] > 45)
+        self._frontal = (gaps > [0.2 * len(face) for face in self.pixels]) & (
+            self.facts["height"] > 45
+        )
         stated = np.array([s.labels[n].eyes for s, n in chosen])
         self._donors = [np.flatnonzero(self._frontal & (stated == e)) for e in ("open", "closed")]
 
@@ -68,8 +73,8 @@ class Faces:
         return len(self.pixels)
 
     def plain(self, indices: range, side: int) -> Image:
-        matrix = to_network(side)
-        return np.stack([cv2.warpAffine(self.pixels[n], matrix, (side, side)) for n in indices])
+        faces = (self.pixels[n] for n in indices)
+        return np.stack([cv2.warpAffine(f, to_network(len(f), side), (side, side)) for f in faces])
 
     def draw(
         self, rng: random.Random, count: int, side: int
@@ -90,9 +95,9 @@ class Faces:
     ) -> tuple[MatLike, set[str]]:
         """The face, perhaps with other eyes or a mask, and the traits whose labels that spoils."""
         image, points, chance = self.pixels[index], self.facts["landmarks"][index], rng.random()
-        closed = target["eyes"][2] > target["eyes"][1]
-        if self._frontal[index] and chance < (0.4 if closed else EYE_SWAPS):
-            donors = self._donors[rng.random() < (0.3 if closed else 0.6)]
+        swapped, closed = EYE_SWAPS[bool(target["eyes"][2] > target["eyes"][1])]
+        if self._frontal[index] and chance < swapped:
+            donors = self._donors[rng.random() < closed]
             if len(donors):
                 donor = rng.choice(donors)
                 target["eyes"], target["eyewear"], target["ethnicity"] = (
@@ -113,13 +118,13 @@ class Faces:
     @staticmethod
     def _photographed(rng: random.Random, image: MatLike, target: np.void, side: int) -> MatLike:
         if rng.random() < 0.2:  # as tight as the sets that have no margin
-            top, bottom, left, right = (rng.randint(8, 27) for _ in range(4))
+            top, bottom, left, right = (int(rng.uniform(0.06, 0.22) * len(image)) for _ in range(4))
             inner = image[top:-bottom, left:-right]
             image = cv2.copyMakeBorder(
                 inner, top, bottom, left, right, cv2.BORDER_CONSTANT, value=GREY
             )
         turn = rng.gauss(0, 12 if rng.random() < 0.1 else 4)
-        matrix = to_network(side, rng.uniform(0.9, 1.1), turn)
+        matrix = to_network(len(image), side, rng.uniform(0.9, 1.1), turn)
         matrix[:, 2] += [rng.gauss(0, 0.025 * side) for _ in range(2)]
         image = cv2.warpAffine(image, matrix, (side, side), borderValue=GREY)
         target["pose"][2] -= turn

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from scipy.optimize import minimize, minimize_scalar
 from torch import Tensor
 
@@ -13,8 +14,9 @@ from passerby.audience.profile import INTERVAL, age_quantiles
 from passerby.audience.types import CLASSES
 from tools.training.estimator import predict
 from tools.training.estimator_batches import Faces
-from tools.training.estimator_network import EstimatorNetwork
+from tools.training.estimator_network import V4, EstimatorNetwork
 from tools.training.layers import Conv, as_input
+from tools.training.mobilenet_v4 import even_out_channels
 from tools.training.tflite import to_tflite
 
 MIN_LABELS = 30  # to calibrate a head on
@@ -35,13 +37,16 @@ def _class_calibration(logits: Tensor, allowed: Tensor) -> tuple[Tensor, Tensor]
     return torch.tensor(gain).float(), torch.tensor(shift).float()
 
 
-def _age_calibration(logits: Tensor, ages: Tensor) -> Tensor:
-    """The gain at which the interval covers what it claims."""
+def _age_calibration(logits: Tensor, ages: Tensor, sources: NDArray[np.str_]) -> Tensor:
+    """The gain at which the interval covers what it claims, in the hardest set too."""
+    groups = [sources == name for name in np.unique(sources)]
+    groups = [group for group in groups if group.sum() >= MIN_LABELS] or groups
 
     def miss(gain: float) -> float:
         low, _, high = np.array([age_quantiles(p) for p in (logits * gain).softmax(1).numpy()]).T
-        covered = ((low <= ages.numpy()) & (ages.numpy() <= high)).mean()
-        return abs(float(covered) - (INTERVAL[1] - INTERVAL[0]))
+        covered = (low <= ages.numpy()) & (ages.numpy() <= high)
+        least = min(float(covered[group].mean()) for group in groups)
+        return abs(least - (INTERVAL[1] - INTERVAL[0]))
 
     return torch.tensor(minimize_scalar(miss, bounds=(0.4, 2), options={"xatol": 0.01}).x).float()
 
@@ -63,7 +68,8 @@ def calibrated(checkpoint: Path, val: Faces) -> EstimatorNetwork:
             )
     low, high = torch.from_numpy(val.targets["age"].copy()).T
     if (exact := low == high).sum() >= MIN_LABELS:
-        _last_layer(network, "age").rescale(_age_calibration(logits["age"][exact], low[exact]))
+        gain = _age_calibration(logits["age"][exact], low[exact], val.sources[exact.numpy()])
+        _last_layer(network, "age").rescale(gain)
     return network
 
 
@@ -78,5 +84,7 @@ def export_estimator(checkpoint: Path, train: Faces, val: Faces) -> bytes:
             del network.heads[name]
     if "age" not in network.heads:
         raise ValueError("some faces need an age: the daemon withholds the traits of minors")
-    batches = (as_input(train.draw(rng, 64, network.side)[0]) for _ in range(8))
+    batches = [as_input(train.draw(rng, 64, network.side)[0]) for _ in range(8)]
+    if network.width == V4:
+        even_out_channels(network.trunk, batches[0])
     return to_tflite(network, batches, json.dumps({"kind": "estimator", "side": network.side}))

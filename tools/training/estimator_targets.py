@@ -21,8 +21,10 @@ Targets = NDArray[np.void]
 YEARS = torch.arange(AGE_BINS).float()
 WEIGHTS = {"gender": 2.0, "ethnicity": 0.4, "age": 1.2, "pose": 0.5, "smile": 1.0}
 OTHER_WEIGHT = 0.7
+TRUST = 0.35  # a teacher's weight, against a label's
+EYES_TRUST = 0.15  # of that: more would teach that eyes are open wherever the set is not CEW
 # Rare classes weigh more in training. Calibration takes the bias that this causes back out.
-CLASS_WEIGHTS = {"eyewear": (1, 3), "beard": (1, 2), "moustache": (1, 5), "eyes": (1, 2, 3)}
+CLASS_WEIGHTS = {"eyewear": (1, 3), "beard": (1, 2), "moustache": (1, 5), "eyes": (1, 1, 2)}
 # Model-labelled eye states, by the gap between the eyelids over the eye's width.
 EYELIDS = ((0.27, (1, 0, 0)), (0.2, (1, 1, 0)), (0.16, (0, 1, 0)), (0.0, (0, 1, 1)))
 BEARDLESS_AGE = 12
@@ -64,7 +66,16 @@ def age_loss(logits: Tensor, ages: Tensor) -> Tensor:
     ) * known
 
 
-def summed_loss(outputs: dict[str, Tensor], targets: Targets, taught: dict[str, Floats]) -> Tensor:
+def _trust(name: str, target: Tensor, progress: float) -> Tensor:
+    """A teacher fills in for missing labels. Beside a known one it fades, so it can be outdone."""
+    unknown = target[:, 0].isnan() if name == "age" else target.min(1).values > 0
+    trust = torch.where(unknown, TRUST, 2 * TRUST * max(0, 1 - progress / 0.8))
+    return trust * EYES_TRUST if name == "eyes" else trust
+
+
+def summed_loss(
+    outputs: dict[str, Tensor], targets: Targets, taught: dict[str, Floats], progress: float
+) -> Tensor:
     """`taught` holds a teacher's probabilities, all zero where it has nothing to say."""
     total = torch.zeros(())
     for name, output in outputs.items():
@@ -78,11 +89,10 @@ def summed_loss(outputs: dict[str, Tensor], targets: Targets, taught: dict[str, 
             weight = target @ torch.tensor(CLASS_WEIGHTS.get(name, [1] * target.shape[1])).float()
             log_p = logits.log_softmax(1)
             loss = -(log_p + target.log()).logsumexp(1) * weight / target.sum(1)
-            loss -= (
-                0.004 * log_p.mean(1) * (target.min(1).values == 0)
-            )  # keeps logits in int8's range
+            # Keeps the logits in int8's range.
+            loss -= 0.004 * log_p.mean(1) * (target.min(1).values == 0)
         if name in taught:
-            soft = torch.from_numpy(taught[name])
+            soft = torch.from_numpy(taught[name]) * _trust(name, target, progress)[:, None]
             loss = loss + F.kl_div(logits.log_softmax(1), soft, reduction="none").sum(1)
         total = total + WEIGHTS.get(name, OTHER_WEIGHT) * loss.mean()
     return total

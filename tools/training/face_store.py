@@ -17,7 +17,7 @@ from tools.faces import labelled_face, load_image
 from tools.labels import Labels, read_labels
 from tools.peers import IntelHeadPose
 
-SIDE, ZOOM = 128, 0.875  # room to shift and turn the network's square
+SIDE, ZOOM = 160, 0.875  # room to shift and turn the network's square
 FACTS = np.dtype([
     ("row", "i4"),  # of labels.csv
     ("height", "f4"),  # of the face in its photo, in pixels
@@ -39,7 +39,7 @@ class FaceSet:
 
 
 def _eyelids(predictor: dlib.shape_predictor, aligned: Image) -> float:
-    shape = predictor(cv2.cvtColor(aligned, cv2.COLOR_BGR2GRAY), dlib.rectangle(26, 32, 102, 108))
+    shape = predictor(cv2.cvtColor(aligned, cv2.COLOR_BGR2GRAY), dlib.rectangle(32, 40, 128, 135))
     eyes = np.array([(point.x, point.y) for point in shape.parts()[36:48]]).reshape(2, 6, 2)
     gaps = np.linalg.norm(eyes[:, [1, 2]] - eyes[:, [5, 4]], axis=2).mean()
     return float(gaps / np.linalg.norm(eyes[:, 0] - eyes[:, 3], axis=1).mean())
@@ -63,7 +63,7 @@ def store_faces(folder: Path, out: Path, detector: Detector, peers: Path, landma
             aligned = warp(image, to_frame, SIDE, smooth=True)
             pixels.write(aligned.tobytes())
             points = cv2.transform(face.landmarks[None], cv2.invertAffineTransform(to_frame))[0]
-            pose = head_pose(aligned[14:-14, 14:-14])
+            pose = head_pose(aligned[17:-17, 17:-17])
             plain = face.box.height >= MIN_EYELID_PX and max(map(abs, pose[:2])) < 22
             eyelids = (
                 _eyelids(predictor, aligned) if plain and row % EYELIDS_EVERY == 0 else math.nan
@@ -79,7 +79,9 @@ def load_faces(store: Path, names: list[str] | None = None) -> list[FaceSet]:
     for file in [store / f"{name}.npz" for name in names] if names else sorted(store.glob("*.npz")):
         saved = np.load(file)
         facts, labels = saved["facts"], read_labels(Path(str(saved["folder"])))
-        pixels = np.memmap(file.with_suffix(".pixels"), np.uint8, "r").reshape(-1, SIDE, SIDE, 3)
+        flat = np.memmap(file.with_suffix(".pixels"), np.uint8, "r")
+        side = math.isqrt(flat.size // (3 * len(facts)))
+        pixels = flat.reshape(-1, side, side, 3)
         sets.append(
             FaceSet(file.stem, [labels[row] for row in facts["row"]], facts, np.asarray(pixels))
         )

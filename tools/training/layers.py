@@ -1,16 +1,10 @@
-"""The layers that both networks are made of, and the MobileNet v1 trunk."""
+"""The layers that both networks are made of."""
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor, nn
-
-# Output channels at width 1 and stride of each depthwise separable block.
-MOBILENET_BLOCKS = (
-    (64, 1), (128, 2), (128, 1), (256, 2), (256, 1), (512, 2),
-    *[(512, 1)] * 5, (1024, 2), (1024, 1),
-)  # fmt: skip
 
 
 class Conv(nn.Module):
@@ -24,9 +18,11 @@ class Conv(nn.Module):
         stride: int = 1,
         *,
         groups: int = 1,
+        relu: bool = True,
         linear: bool = False,
     ) -> None:
         super().__init__()
+        self.relu = relu and not linear
         self.conv = nn.Conv2d(
             inputs, outputs, kernel, stride, (kernel - 1) // 2, groups=groups, bias=linear
         )
@@ -39,15 +35,17 @@ class Conv(nn.Module):
             and not self.training
             and not (torch.is_grad_enabled() and conv.weight.requires_grad)
         ):
-            return F.conv2d(
-                x, *self.folded(), conv.stride, conv.padding, groups=conv.groups
-            ).relu_()
+            x = F.conv2d(x, *self.folded(), conv.stride, conv.padding, groups=conv.groups)
+            return x.relu_() if self.relu else x
         if conv.groups > 1 and conv.stride[0] > 1 and x.requires_grad:
             # The same result: the strided kernel's bfloat16 backward pass is 40 times slower.
-            x = F.avg_pool2d(F.conv2d(x, conv.weight, padding=1, groups=conv.groups), 1, 2)
+            x = F.avg_pool2d(
+                F.conv2d(x, conv.weight, padding=conv.padding, groups=conv.groups), 1, 2
+            )
         else:
             x = conv(x)
-        return x if self.norm is None else torch.relu_(self.norm(x))
+        x = self.norm(x) if self.norm else x
+        return x.relu_() if self.relu else x
 
     @torch.no_grad()
     def rescale(self, gain: Tensor, shift: Tensor | float = 0) -> None:
@@ -98,13 +96,3 @@ def as_input(pixels: NDArray[np.uint8]) -> Tensor:
 
 def separable(inputs: int, outputs: int, stride: int = 1) -> list[Conv]:
     return [Conv(inputs, inputs, 3, stride, groups=inputs), Conv(inputs, outputs)]
-
-
-def mobilenet_trunk(width: float) -> list[Conv]:
-    """The 27 convolutions of MobileNet v1."""
-    channels = int(32 * width)
-    layers = [Conv(3, channels, 3, 2)]
-    for outputs, stride in MOBILENET_BLOCKS:
-        layers += separable(channels, int(outputs * width), stride)
-        channels = int(outputs * width)
-    return layers

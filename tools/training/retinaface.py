@@ -6,7 +6,7 @@ import torch
 from safetensors.torch import load_file
 from torch import nn
 
-from tools.training.layers import mobilenet_trunk
+from tools.training.mobilenet_v1 import v1_trunk
 
 MEAN_BGR = torch.tensor([104.0, 117.0, 123.0])
 BLOCKS = [f"body.stage{stage}.{n}" for stage, size in ((1, 6), (2, 6), (3, 2)) for n in range(size)]
@@ -14,7 +14,7 @@ BLOCKS = [f"body.stage{stage}.{n}" for stage, size in ((1, 6), (2, 6), (3, 2)) f
 
 def retinaface_trunk(path: Path) -> nn.Sequential:
     weights = load_file(path)
-    trunk = mobilenet_trunk(0.25)
+    trunk = v1_trunk(0.25)
     places = [(BLOCKS[0], 0), *((block, at) for block in BLOCKS[1:] for at in (0, 3))]
     for layer, (block, at) in zip(trunk, places, strict=True):
         state = {"conv.weight": weights[f"{block}.{at}.weight"]}

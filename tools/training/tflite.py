@@ -28,20 +28,28 @@ class _Tracer(fx.Tracer):
         )
 
 
+def _layer_of(node: fx.Node) -> nn.Module | None:
+    network = node.graph.owning_module
+    return network.get_submodule(str(node.target)) if network and node.op == "call_module" else None
+
+
 class _Observer(fx.Interpreter):
-    """Notes the shape and the range of every activation."""
+    """Notes the shape, the range and the channel means of every activation."""
 
     def run_node(self, n: fx.Node) -> Any:
         value = super().run_node(n)
         if isinstance(value, Tensor):
             values = value.numpy().ravel("K")
             is_output = any(user.op == "output" for user in n.users)
-            tail = 0 if is_output else 1 - RANGE_QUANTILE
+            # A mean smooths rounding away, but not clipping.
+            is_pooled = any(isinstance(_layer_of(user), nn.AdaptiveAvgPool2d) for user in n.users)
+            tail = 0 if is_output or is_pooled else 1 - RANGE_QUANTILE
             sample = values if is_output else values[:: 7 if values.size > 1e6 else 1]
             extent = np.quantile(sample, [tail, 1 - tail])
             if is_output:
                 extent = extent.clip(-OUTPUT_LIMIT, OUTPUT_LIMIT)
             n.meta.setdefault("ranges", []).append(extent)
+            n.meta.setdefault("means", []).append(value.mean((0, 2, 3)).numpy())
             n.meta["shape"] = [1, value.shape[2], value.shape[3], value.shape[1]]
         return value
 
@@ -101,25 +109,29 @@ class _Writer:
         )
         return output
 
-    def convolution(self, layer: Conv, source: int, output: int) -> int:
+    def convolution(self, layer: Conv, source: int, means: NDArray[Any], output: int) -> int:
         weight, bias = (part.numpy() for part in layer.folded())
         input_scale = self.graph.tensors[source].quantization.scale[0]
         # The floors keep the bias and multiplier of a dead channel within 32 bits.
         scale = np.maximum(np.abs(weight).max((1, 2, 3)) / 127, np.abs(bias) / input_scale / 2**24)
         scale = np.maximum(scale, 1e-6)
         integers = np.round(weight / scale[:, None, None, None]).astype(np.int8)
+        # The bias makes up for what rounding the weights does to the mean output.
+        lost = (weight - integers * scale[:, None, None, None]).sum((2, 3))
+        bias = bias + (lost[:, 0] * means if layer.conv.groups > 1 else lost @ means)
         offsets = np.round(bias / (scale * input_scale)).astype(np.int32)
         common = {
             "padding": schema.Padding.SAME,
             "strideW": layer.conv.stride[1],
             "strideH": layer.conv.stride[0],
-            "fusedActivationFunction": schema.ActivationFunctionType.RELU if layer.norm else 0,
+            "fusedActivationFunction": schema.ActivationFunctionType.RELU if layer.relu else 0,
         }
         if layer.conv.stride[0] > 1 and layer.conv.kernel_size[0] % 2:
             # TFLite pads a strided convolution on the far sides only, PyTorch on all.
             _, height, width, channels = self.graph.tensors[source].shape
-            margins = self.constant(np.array([[0, 0], [1, 1], [1, 1], [0, 0]], np.int32))
-            padded = self.like(source, [1, height + 2, width + 2, channels])
+            pad = layer.conv.kernel_size[0] // 2
+            margins = self.constant(np.array([[0, 0], [pad, pad], [pad, pad], [0, 0]], np.int32))
+            padded = self.like(source, [1, height + 2 * pad, width + 2 * pad, channels])
             source = self.apply(OPS.PAD, [source, margins], padded, schema.PadOptionsT())
             common["padding"] = schema.Padding.VALID
         if layer.conv.groups > 1:
@@ -131,9 +143,11 @@ class _Writer:
         operands = [self.constant(kernel, scale, axis), self.constant(offsets, scale * input_scale)]
         return self.apply(code, [source, *operands], output, options)
 
-    def operation(self, node: fx.Node, layer: nn.Module | None, sources: list[int]) -> int:
+    def operation(self, node: fx.Node, sources: list[int]) -> int:
+        layer = _layer_of(node)
         if isinstance(layer, Conv):
-            return self.convolution(layer, sources[0], self.activation(node))
+            means = np.mean(node.all_input_nodes[0].meta["means"], 0)
+            return self.convolution(layer, sources[0], means, self.activation(node))
         if isinstance(layer, nn.AdaptiveAvgPool2d):
             axes = self.constant(np.array([1, 2], np.int32))
             options = schema.ReducerOptionsT(keepDims=True)
@@ -170,9 +184,8 @@ def to_tflite(network: nn.Module, batches: Iterable[Tensor], description: str) -
                 for name, result in node.args[0].items()
             ]
         else:
-            layer = traced.get_submodule(node.target) if node.op == "call_module" else None
             sources = [tensors[source] for source in node.all_input_nodes]
-            tensors[node] = writer.operation(node, layer, sources)
+            tensors[node] = writer.operation(node, sources)
     writer.model.description = description
     builder = flatbuffers.Builder()
     builder.Finish(writer.model.Pack(builder), file_identifier=b"TFL3")

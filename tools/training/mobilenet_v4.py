@@ -1,0 +1,96 @@
+"""The trunk of MobileNetV4-Conv-Small (Qin et al. 2024), and its start from ImageNet weights."""
+
+from itertools import pairwise
+
+import torch
+from huggingface_hub import hf_hub_download
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from tools.training.layers import Conv
+
+IMAGENET_WEIGHTS = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
+IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # RGB, of 1
+V4_FEATURES = 960
+EVENING = 0.7  # at 1, the unevenness would move whole into the weights
+# Each bottleneck's kernel before it widens and after (0 for none), stride, widening and outputs.
+BOTTLENECKS = (
+    (5, 5, 2, 3, 96), *[(0, 3, 1, 2, 96)] * 4, (3, 0, 1, 4, 96),
+    (3, 3, 2, 6, 128), (5, 5, 1, 4, 128), (0, 5, 1, 4, 128), (0, 5, 1, 3, 128),
+    *[(0, 3, 1, 4, 128)] * 2,
+)  # fmt: skip
+
+
+class Bottleneck(nn.Module):
+    def __init__(
+        self, inputs: int, before: int, after: int, stride: int, widening: int, outputs: int
+    ) -> None:
+        super().__init__()
+        wide = inputs * widening
+        self.residual = stride == 1
+        self.layers = nn.Sequential(
+            *([Conv(inputs, inputs, before, groups=inputs, relu=False)] if before else []),
+            Conv(inputs, wide),
+            *([Conv(wide, wide, after, stride, groups=wide)] if after else []),
+            Conv(wide, outputs, relu=False),
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        change: Tensor = self.layers(x)
+        return x + change if self.residual else change
+
+
+def v4_trunk() -> nn.Sequential:
+    trunk = nn.Sequential(
+        Conv(3, 32, 3, 2), Conv(32, 32, 3, 2), Conv(32, 32), Conv(32, 96, 3, 2), Conv(96, 64)
+    )
+    channels = 64
+    for shape in BOTTLENECKS:
+        trunk.append(Bottleneck(channels, *shape))
+        channels = shape[-1]
+    for layer in trunk.modules():
+        # On a CPU, the gradient of these filters alone would double the time of a step.
+        if isinstance(layer, Conv) and layer.conv.kernel_size[0] > 3:
+            layer.conv.requires_grad_(False)
+    return trunk.append(Conv(channels, V4_FEATURES))
+
+
+@torch.no_grad()
+def start_v4_from_imagenet(trunk: nn.Sequential) -> None:
+    saved = load_file(hf_hub_download(IMAGENET_WEIGHTS, "model.safetensors"))
+    parts = ("dw_start", "pw_exp", "dw_mid", "pw_proj")
+    names = [("conv_stem", "bn1")]
+    for block in (f"blocks.{stage}.{n}" for stage in range(5) for n in range(6)):
+        names += [(f"{block}.conv", f"{block}.bn1")]
+        names += [(f"{block}.{part}.conv", f"{block}.{part}.bn") for part in parts]
+    # The first layer takes over ImageNet's scaling of the pixels, and their order.
+    mean, std = (torch.tensor(values)[:, None, None] for values in (IMAGENET_MEAN, IMAGENET_STD))
+    stem = saved["conv_stem.weight"] / std
+    saved["bn1.running_mean"] -= (stem * (128 / 255 - mean)).sum((1, 2, 3))
+    saved["conv_stem.weight"] = (stem * 128 / 255).flip(1)
+    layers = [layer for layer in trunk.modules() if isinstance(layer, Conv)]
+    present = [(conv, norm) for conv, norm in names if f"{conv}.weight" in saved]
+    for layer, (conv, norm) in zip(layers, present, strict=True):
+        assert layer.norm is not None
+        layer.conv.weight.copy_(saved[f"{conv}.weight"])
+        layer.norm.load_state_dict({key: saved[f"{norm}.{key}"] for key in layer.norm.state_dict()})
+
+
+@torch.no_grad()
+def even_out_channels(trunk: nn.Sequential, faces: Tensor) -> None:
+    """Bring the channels that run through each stage's sums nearer one range, for the same result.
+
+    They differ thirtyfold, and in int8 they share one scale.
+    """
+    peaks = [(faces := layer(faces)).abs().amax((0, 2, 3)) for layer in trunk]
+    convs = [[part for part in layer.modules() if isinstance(part, Conv)] for layer in trunk]
+    starts = [n for n, b in enumerate(trunk) if isinstance(b, Bottleneck) and not b.residual]
+    for first, end in pairwise([*starts, len(trunk) - 1]):
+        peak = torch.stack(peaks[first:end]).amax(0)
+        gain = (peak.median() / peak) ** EVENING
+        for n in range(first, end):
+            writer, reader = convs[n][-1].norm, convs[n + 1][0].conv
+            assert writer is not None
+            writer.weight.mul_(gain)
+            writer.bias.mul_(gain)
+            reader.weight /= gain.view((-1, 1, 1, 1) if reader.groups > 1 else (1, -1, 1, 1))
