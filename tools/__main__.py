@@ -84,7 +84,7 @@ def prepare_detector(folders: tuple[Path, ...], out: Path, limit: int, shared: P
 @tools.command()
 @click.argument("photos", type=FOLDER)
 @click.argument("checkpoint", type=OUT)
-@click.option("--steps", default=21000, show_default=True)
+@click.option("--steps", default=35000, show_default=True)
 @seed_option
 @shared_option
 def train_detector(photos: Path, checkpoint: Path, steps: int, seed: int, shared: Path) -> None:

@@ -10,11 +10,10 @@ from passerby.audience.types import Detector, Estimator
 from passerby.config import Settings, load_settings
 from passerby.pipeline import FramePipeline
 from passerby.settings.perception import DetectorSettings, EstimatorSettings
-from passerby.vision.two_views import TwoViews
 from passerby.vision.weights import read_weights
 
 log = logging.getLogger(__name__)
-FAST_SIDE, ACCURATE_SIDE = 512, 640  # the SSD's input, on the frame's long side
+SCAN_SIDES = {"fast": 512, "accurate": 640}  # the SSD's input, on the frame's long side
 
 
 def build_detector(settings: DetectorSettings) -> tuple[str, Detector]:
@@ -26,10 +25,7 @@ def build_detector(settings: DetectorSettings) -> tuple[str, Detector]:
     from passerby.vision.ssd import SsdDetector
 
     name, content = read_weights(settings.model, "ssd")
-    detector: Detector = SsdDetector(content, FAST_SIDE)
-    if settings.variant == "accurate":
-        detector = TwoViews(SsdDetector(content, ACCURATE_SIDE), detector)
-    return f"{name}-{settings.variant}", detector
+    return f"{name}-{settings.variant}", SsdDetector(content, SCAN_SIDES[settings.variant])
 
 
 def build_estimator(settings: EstimatorSettings) -> tuple[str, Estimator]:

@@ -9,7 +9,6 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
-from passerby.audience.types import MIRRORED_LANDMARKS
 from passerby.capture.images import read_image
 from tools.box_sets import read_boxes
 from tools.evaluation.signage_ap import overlaps
@@ -22,6 +21,7 @@ LOOSE_BOXES = ("fddb", "face-masks")  # unlike WIDER FACE's, so the teacher's re
 # A face is a row: x, y, width, height, five landmarks (NaN when unknown), and the weight of its
 # landmarks. A negative weight marks a region to ignore.
 TAUGHT, MEASURED, IGNORED = 1.0, 3.0, -1.0
+MIRRORED_LANDMARKS = [1, 0, 2, 4, 3]
 
 
 def _teach(teacher: YuNet, image: Pixels, side: int) -> Rows:

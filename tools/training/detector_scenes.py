@@ -11,10 +11,9 @@ import cv2
 import numpy as np
 from cv2.typing import MatLike
 
-from passerby.audience.types import MIRRORED_LANDMARKS
 from tools import degrade
 from tools.peers import Rows
-from tools.training.detector_labels import IGNORED
+from tools.training.detector_labels import IGNORED, MIRRORED_LANDMARKS
 
 POOL_SIZE, USES_PER_PHOTO = 500, 8  # decoding a photo costs more than training on it
 SHARES = {

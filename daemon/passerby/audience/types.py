@@ -22,7 +22,6 @@ CLASSES: dict[str, tuple[str | bool, ...]] = {
     "beard": (False, True),
     "moustache": (False, True),
 }
-MIRRORED_LANDMARKS = [1, 0, 2, 4, 3]
 AGE_BINS = 100  # one a year
 AGE_GROUP_STARTS: dict[AgeGroup, int] = {
     "infant": 0, "child": 3, "young_adult": 18, "adult": 35, "senior": 60,
