@@ -22,10 +22,15 @@ TRUTH = {
     "hand-over-mouth-1-person.mkv": [SHAVEN],
     "no-faces-bottles.mp4": [],
 }
+# This young man reads as 17 or 18, and a minor's traits are withheld.
+SETTINGS = {"hand-over-mouth-1-person.mkv": "[estimator]\nprofile_minors = true"}
 
 
 def test_each_clip_gives_its_people_through_a_socket_and_a_scrape(shared, start):
-    daemons = {name: start("run", "--source", shared / "video" / name) for name in TRUTH}
+    daemons = {
+        name: start("run", "--source", shared / "video" / name, settings=SETTINGS.get(name, ""))
+        for name in TRUTH
+    }
     scraped = {}
     while running := [name for name, daemon in daemons.items() if daemon.process.poll() is None]:
         for name in running:
@@ -66,7 +71,7 @@ def test_the_fisher_papers_pipeline_counts_the_pause_clips(shared, name):
 
 
 @pytest.mark.parametrize(
-    ("backend", "gender", "age"), [("mobilenet", 0.85, 0.48), ("fisher", 0.75, 0.33)]
+    ("backend", "gender", "age"), [("mobilenet", 0.89, 0.52), ("fisher", 0.75, 0.33)]
 )
 def test_accuracy_on_the_fairface_sample_does_not_drop(shared, backend, gender, age):
     with (shared / "data/faces/fairface.csv").open() as table:

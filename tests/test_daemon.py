@@ -131,7 +131,7 @@ def test_listen_and_the_example_subscriber_print_the_feed(start):
         running([sys.executable, "-c", example], stdout=subprocess.PIPE) as subscriber,
     ):
         assert listener.stdout.readline().startswith(b"track.")
-        assert any(b"'smile': {'value': True" in line for line in subscriber.stdout)
+        assert any(b"'female'" in line for line in subscriber.stdout)
 
 
 def test_the_log_is_rate_limited_and_says_what_it_left_out():

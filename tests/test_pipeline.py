@@ -19,7 +19,7 @@ from tests.helpers import ROOT, of_type, replay, require_landmarks
 def test_the_demo_scene_gives_two_profiles_and_replays_exactly(scene):
     events = replay(Pipeline.load(), scene)
     first, second = (end.track for end in of_type(events, "track.end"))
-    # Gender is tested on the real clips: these two portraits are known failures (see the card).
+    assert first.profile.gender.value == "female"  # the second is a known failure (see the card)
     assert (first.profile.eyewear.value, first.profile.smile.value) == (False, True)
     assert second.profile.eyewear.value
     assert second.profile.age.value > first.profile.age.value > 18

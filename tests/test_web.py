@@ -122,7 +122,7 @@ def test_the_status_page_on_a_phone_shows_boxes_and_no_pixels(start, page):
     page.goto(f"{daemon.url}/?token={TOKEN}")
     expect(page.locator(".face")).to_have_count(2)
     expect(page.locator("#rules .on")).to_have_text("group")
-    expect(page.locator("#viewers")).to_contain_text("eyewear")
+    expect(page.locator("#viewers")).to_contain_text("female")
     expect(page.locator("#picture")).to_be_hidden()
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 

@@ -18,8 +18,8 @@ from tools.training.mobilenet_v1 import start_v1_from_imagenet
 from tools.training.mobilenet_v4 import start_v4_from_imagenet
 
 BATCH, PASSES = 64, 2  # passes a step; a larger batch would outgrow the cache
-# Until this far through the run, this share of the full side.
-SIDES = ((0.25, 6 / 9), (0.55, 7 / 9), (0.8, 8 / 9), (1.0, 1.0))
+# Until this far through the run: this share of the full side, and of the faces damaged.
+PHASES = ((0.25, 6 / 9, 1), (0.55, 7 / 9, 1), (0.8, 8 / 9, 1), (1.0, 1.0, 0.7))
 SIDE_V1, SIDE_V4 = 112, 144
 FROZEN_V1, FROZEN_V4 = 5, 2  # the first layers learn the least and cost the most
 
@@ -84,11 +84,12 @@ def train_estimator(
     frozen = FROZEN_V4 if network.width == V4 else FROZEN_V1
 
     def backward(rng: random.Random, progress: float) -> float:
-        share = next(share for until, share in SIDES if progress < until)
+        _, share, damaged = next(phase for phase in PHASES if progress < phase[0])
+        drawn_side = round(network.side * share / 16) * 16
         network.trunk[:frozen].requires_grad_(False).eval()
         total = 0.0
         for _ in range(PASSES):
-            images, targets, taught = faces.draw(rng, BATCH, round(network.side * share / 16) * 16)
+            images, targets, taught = faces.draw(rng, BATCH, drawn_side, damaged)
             with autocast():
                 outputs = network(as_input(images))
             loss = summed_loss(outputs, targets, taught, progress)

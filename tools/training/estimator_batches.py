@@ -77,8 +77,9 @@ class Faces:
         return np.stack([cv2.warpAffine(f, to_network(len(f), side), (side, side)) for f in faces])
 
     def draw(
-        self, rng: random.Random, count: int, side: int
+        self, rng: random.Random, count: int, side: int, damaged: float = 1
     ) -> tuple[Image, Targets, dict[str, Floats]]:
+        """`damaged` is the share of faces that go through a random camera."""
         indices = rng.choices(range(len(self)), cum_weights=self._cumulative, k=count)
         targets = self.targets[indices]
         taught = {trait: values[indices] for trait, values in self.taught.items()}
@@ -87,7 +88,8 @@ class Faces:
             image, spoilt = self._disguised(rng, index, targets[row])
             for trait in spoilt & taught.keys():
                 taught[trait][row] = 0
-            images.append(self._photographed(rng, image, targets[row], side))
+            image = self._framed(rng, image, targets[row], side)
+            images.append(self._damaged(rng, image, side) if rng.random() < damaged else image)
         return np.stack(images), targets, taught
 
     def _disguised(
@@ -116,7 +118,7 @@ class Faces:
         return image, set()
 
     @staticmethod
-    def _photographed(rng: random.Random, image: MatLike, target: np.void, side: int) -> MatLike:
+    def _framed(rng: random.Random, image: MatLike, target: np.void, side: int) -> MatLike:
         if rng.random() < 0.2:  # as tight as the sets that have no margin
             top, bottom, left, right = (int(rng.uniform(0.06, 0.22) * len(image)) for _ in range(4))
             inner = image[top:-bottom, left:-right]
@@ -131,6 +133,10 @@ class Faces:
         if rng.random() < 0.5:
             image = cv2.flip(image, 1)
             target["pose"] *= (-1, 1, -1)
+        return image
+
+    @staticmethod
+    def _damaged(rng: random.Random, image: MatLike, side: int) -> MatLike:
         if rng.random() < 0.22:
             image = degrade.low_resolution(image, min(1, rng.uniform(26, 85) / side))
         image = degrade.random_camera(image, rng, blur=side / 14)

@@ -20,12 +20,13 @@ from tools.training.mobilenet_v4 import even_out_channels
 from tools.training.tflite import to_tflite
 
 MIN_LABELS = 30  # to calibrate a head on
-PRIOR_WEIGHT = 5  # toward no change, which keeps a few labels from making a head certain
+PRIOR_WEIGHT = 1  # toward no change, which keeps a few labels from making a head certain
 
 
-def _class_calibration(logits: Tensor, allowed: Tensor) -> tuple[Tensor, Tensor]:
+def _class_calibration(trait: str, logits: Tensor, allowed: Tensor) -> tuple[Tensor, Tensor]:
     """The gain and per-class shift of the greatest likelihood."""
     seen = allowed.sum(0) > 0  # the val split says nothing of any other class
+    seen |= trait == "eyes"  # but eyes that people called open or closed are not "partial"
 
     def cost(values: list[float]) -> float:
         scaled = (logits.double() * values[0] + torch.tensor(values[1:]))[:, seen]
@@ -64,7 +65,7 @@ def calibrated(checkpoint: Path, val: Faces) -> EstimatorNetwork:
         allowed = torch.from_numpy(val.targets[trait].copy())
         if (known := allowed.min(1).values == 0).sum() >= MIN_LABELS:
             _last_layer(network, trait).rescale(
-                *_class_calibration(logits[trait][known], allowed[known])
+                *_class_calibration(trait, logits[trait][known], allowed[known])
             )
     low, high = torch.from_numpy(val.targets["age"].copy()).T
     if (exact := low == high).sum() >= MIN_LABELS:

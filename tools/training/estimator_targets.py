@@ -92,7 +92,8 @@ def summed_loss(
             # Keeps the logits in int8's range.
             loss -= 0.004 * log_p.mean(1) * (target.min(1).values == 0)
         if name in taught:
-            soft = torch.from_numpy(taught[name]) * _trust(name, target, progress)[:, None]
-            loss = loss + F.kl_div(logits.log_softmax(1), soft, reduction="none").sum(1)
+            soft = torch.from_numpy(taught[name])
+            divergence = F.kl_div(logits.log_softmax(1), soft, reduction="none").sum(1)
+            loss = loss + divergence * _trust(name, target, progress)
         total = total + WEIGHTS.get(name, OTHER_WEIGHT) * loss.mean()
     return total
