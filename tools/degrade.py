@@ -115,7 +115,7 @@ def hand(image: MatLike, landmarks: MatLike, rng: random.Random) -> MatLike:
         cv2.line(shape, start, end, (255,), max(1, round(pixels * 0.7)))
     start, end = _on_face(landmarks, [middle + along * 1.1, middle + along * 2.6]).tolist()
     cv2.line(shape, start, end, (245,), max(2, round(pixels * 3.8)))
-    x, y = _on_face(landmarks, [(0, 0.35)])[0].clip(4, len(image) - 5)
+    x, y = _on_face(landmarks, [(0, 0.35)])[0].clip(4, np.subtract(image.shape[1::-1], 5))
     skin = np.median(image[y - 4 : y + 5, x - 4 : x + 5], (0, 1)) * rng.uniform(0.8, 1.15)
     return _painted(image, shape, skin, rng)
 

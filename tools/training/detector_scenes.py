@@ -11,6 +11,8 @@ import numpy as np
 from cv2.typing import MatLike
 from numpy.typing import NDArray
 
+from passerby.audience.types import Box
+from passerby.picture import pixel_edges
 from passerby.vision.ssd_layout import LOOK_HEAD_PX, LOOK_SIDE
 from passerby.vision.warp import GREY
 from tools import degrade
@@ -28,7 +30,7 @@ SHARES = {
     "open-images-animals": (0.5, 0.4), "open-images-fruit": (0.4, 0.2), "street-fashion": (2, 0.7),
     "scut-head": (1, 2.5), "face-masks": (0.7, 1), "fairface": (2, 5), "pointing04": (0.3, 2),
 }  # fmt: skip
-DECOY_SHARE = 0.15
+DECOY_SHARE, MASKED_SHARE = 0.15, 0.07
 MIN_SOURCE_PX, MIN_TILE_PX = 9, 28
 # A walker's outline within their box: half its width, at each share of its height.
 OUTLINE = np.array([(0.14, 0), (0.2, 0.13), (0.44, 0.21), (0.46, 0.55), (0.33, 1)])
@@ -56,6 +58,18 @@ class _Loaded(NamedTuple):
         return usable
 
 
+def _cover_mouths(image: MatLike, heads: Heads, rng: random.Random) -> None:
+    """Paints a mask or a hand on the faces that are large enough to take one."""
+    plain = (heads["box"][:, 3] > 30) & ~np.isnan(heads["landmarks"]).any((1, 2))
+    for head in heads[plain][:4]:
+        left, top, right, bottom = pixel_edges(Box(*head["box"]).scaled(1.6), *image.shape[1::-1])
+        part, cover = (
+            image[top:bottom, left:right],
+            rng.choice((degrade.face_mask,) * 3 + (degrade.hand,)),
+        )
+        part[:] = cover(part, head["landmarks"] - (left, top), rng)
+
+
 class _Pool:
     """Photos that stay decoded for a few uses."""
 
@@ -78,6 +92,8 @@ class _Pool:
     def _load(self, rng: random.Random) -> _Loaded:
         photo = rng.choices(self._photos, cum_weights=self._cumulative)[0]
         image = np.asarray(cv2.imread(str(photo.file)))
+        if rng.random() < MASKED_SHARE:
+            _cover_mouths(image, photo.heads, rng)
         if max(image.shape) > 2 * POOL_SIDE:
             return _Loaded([cv2.resize(image, None, fx=0.5, fy=0.5)], 0.5, photo)
         return _Loaded([image], 1, photo)

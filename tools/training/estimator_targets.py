@@ -36,7 +36,7 @@ EYELIDS = (
 )
 # The trait teacher's logits under which a face lacks a trait, and over which it has it.
 TAUGHT = {
-    "smile": (-2.1, -1.3), "eyewear": (-2.2, 0.9), "beard": (-0.2, 1.0), "moustache": (0, 1.6),
+    "smile": (-2.1, -1.3), "eyewear": (-2.2, 0.9), "beard": (-0.6, 0.3), "moustache": (0, 1.6),
     "covered": (-1.5, 0.8),
 }  # fmt: skip
 BEARDLESS_AGE = 12

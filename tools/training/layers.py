@@ -29,14 +29,18 @@ class Conv(nn.Module):
         self.norm = None if linear else nn.BatchNorm2d(outputs)
 
     def forward(self, x: Tensor) -> Tensor:
-        conv, learning_norm = self.conv, self.norm is not None and self.training
-        weight, bias = (conv.weight, None) if learning_norm else self.folded()
-        if conv.groups > 1 and conv.stride[0] > 1 and x.requires_grad:
+        # Folding the norm in saves time, but not on the way back: a bias's gradient is slow.
+        conv, norm = self.conv, self.norm if self.training or x.requires_grad else None
+        weight, bias = (conv.weight, None) if norm else self.folded()
+        if conv.groups > 1 and min(x.shape[2:]) < conv.kernel_size[0] and x.requires_grad:
+            with torch.autocast("cpu", enabled=False):  # bfloat16 is slow on so small a map
+                x = F.conv2d(x.float(), weight, bias, conv.stride, conv.padding, 1, conv.groups)
+        elif conv.groups > 1 and conv.stride[0] > 1 and x.requires_grad:
             # The same result: the strided kernel's bfloat16 backward pass is 40 times slower.
             x = F.avg_pool2d(F.conv2d(x, weight, bias, 1, conv.padding, groups=conv.groups), 1, 2)
         else:
             x = F.conv2d(x, weight, bias, conv.stride, conv.padding, groups=conv.groups)
-        x = self.norm(x) if self.norm and learning_norm else x
+        x = norm(x) if norm else x
         return x.relu_() if self.relu else x
 
     @torch.no_grad()
