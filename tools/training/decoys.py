@@ -10,7 +10,7 @@ from passerby.audience.motion import FACE_SHAPE
 from passerby.audience.types import Box
 from passerby.picture import resized
 from passerby.vision.ssd import scan_size
-from passerby.vision.ssd_decoding import Maps
+from passerby.vision.ssd_decoding import BODIES, Maps, bodies_of
 from passerby.vision.ssd_layout import CHANNELS, PLACE_GAIN, PLACES
 from tools.faces import load_image
 from tools.training.detector_labels import Photo
@@ -29,14 +29,15 @@ def with_decoys(network: DetectorNetwork, photos: Iterable[Photo]) -> Iterator[P
     gains[PLACES] = PLACE_GAIN
     for photo in tqdm([p for p in photos if not len(p.heads) + len(p.bodies)], "finding decoys"):
         height, width, _ = (image := load_image(photo.file)).shape
-        across, down = size = scan_size((width, height), PIXELS)
+        _, down = size = scan_size((width, height), PIXELS)
         with autocast():
             outputs = network(as_input(resized(image, size).reshape(1, down, -1, 12).copy()))
         raw = {
             name: maps.float().permute(0, 2, 3, 1).numpy() * gains for name, maps in outputs.items()
         }
-        maps = Maps(raw, (width / across, height / down))
+        maps = Maps(raw, Box(0, 0, width, height))
         boxes = [head.face.box for head in maps.heads(MIN_SCORE)]
-        boxes += [Box.around(x, y, FACE_SHAPE * h, h) for *_, (x, y, h) in maps.bodies(MIN_SCORE)]
+        bodies = bodies_of(maps.candidates(BODIES, MIN_SCORE), MIN_SCORE)
+        boxes += [Box.around(x, y, FACE_SHAPE * h, h) for *_, (x, y, h) in bodies]
         if boxes:
             yield photo._replace(decoys=np.array([*boxes, *photo.decoys], np.float32))

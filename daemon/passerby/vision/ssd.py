@@ -8,9 +8,10 @@ from passerby.audience.motion import FACE_SHAPE
 from passerby.audience.types import Box, Face, Head, Image, Sighting
 from passerby.errors import ModelError
 from passerby.picture import Decoded, Picture, resized, whole
+from passerby.vision.close_scan import HINT, choose_window, merged
 from passerby.vision.clothes import colours
 from passerby.vision.litert import Network, describe
-from passerby.vision.ssd_decoding import SAME_HEAD, Body, Maps
+from passerby.vision.ssd_decoding import BODIES, HEADS, SAME_HEAD, Body, Maps, bodies_of, heads_of
 from passerby.vision.ssd_layout import LAYOUT, LOOK_HEAD_PX, LOOK_SIDE, STRIDES
 from passerby.vision.warp import around
 
@@ -70,22 +71,33 @@ class SsdDetector:
             lambda width, height: Network(content, (height, width // 4, 12))
         )
 
-    def _shrunk(self, picture: Picture, pixels: float) -> tuple[Maps, Image, tuple[float, float]]:
-        (width, height), size = picture.size, scan_size(picture.size, pixels)
-        image, covers = picture.cut(Box(0, 0, width, height), size[0] / width)
-        small, scale = resized(image, size), (covers.width / size[0], covers.height / size[1])
-        return Maps(self._network(*size)(small), scale, covers[:2]), small, scale
+    def _maps(self, picture: Picture, box: Box, size: tuple[int, int]) -> tuple[Maps, Image]:
+        """Of that part of the picture, shrunk to that size."""
+        image, covers = picture.cut(box, size[0] / box.width)
+        small = resized(image, size)
+        return Maps(self._network(*size)(small), covers), small
+
+    def _shrunk(self, picture: Picture, pixels: float) -> tuple[Maps, Image]:
+        return self._maps(picture, Box(0, 0, *picture.size), scan_size(picture.size, pixels))
 
     def scan(self, picture: Picture, min_score: float) -> list[Sighting]:
-        maps, small, (across, down) = self._shrunk(picture, self._scan_pixels)
-        bodies, sightings = maps.bodies(min_score), []
+        maps, small = self._shrunk(picture, self._scan_pixels)
+        found = [maps.candidates(BODIES, min(min_score, HINT)), maps.candidates(HEADS, min_score)]
+        if window := choose_window(found[0], picture.size, maps.scale):
+            close = self._maps(picture, *window)[0]
+            found = [
+                merged(rows, close.candidates(kind, min_score), close.covers, picture.size)
+                for rows, kind in zip(found, (BODIES, HEADS), strict=True)
+            ]
+        bodies, heads, sightings = bodies_of(found[0], min_score), heads_of(found[1], min_score), []
+        across, down = maps.covers.width / small.shape[1], maps.scale
 
         def in_small(box: Box) -> Box:
             return Box(box.x / across, box.y / down, box.width / across, box.height / down)
 
-        for body, head in _paired(bodies, maps.heads(min_score)):
-            close = head and head.face.box.height >= LOOK_HEAD_PX * down
-            look = head if head and close and head.score >= PLAIN_HEAD else None
+        for body, head in _paired(bodies, heads):
+            large = head and head.face.box.height >= LOOK_HEAD_PX * down
+            look = head if head and large and head.score >= PLAIN_HEAD else None
             if body:
                 x, y, height = body.head
                 box = head.face.box if head else Box.around(x, y, FACE_SHAPE * height, height)
@@ -103,15 +115,15 @@ class SsdDetector:
     def look(self, picture: Picture, box: Box, min_score: float) -> list[Head]:
         patch, scale, left, top = around(picture, box, LOOK_HEAD_PX, LOOK_SIDE)
         outputs = self._network(LOOK_SIDE, LOOK_SIDE)(patch)
-        return Maps(outputs, (scale, scale), (left, top)).heads(min_score)
+        return Maps(outputs, Box(left, top, *[LOOK_SIDE * scale] * 2)).heads(min_score)
 
     def faces(self, picture: Picture, min_score: float) -> list[Face]:
         (width, height), side = picture.size, max(picture.size)
         fine = max(min(side * self._still_side / SCANS["fast"][1], self._still_side), COARSE_SIDE)
         found = [head.face for head in self._filling(picture, min_score / 2)]
         for long_side in (fine, COARSE_SIDE)[: 1 + (fine > 2 * COARSE_SIDE)]:
-            maps, _, scale = self._shrunk(picture, width * height * (long_side / side) ** 2)
-            least = 0 if long_side == fine else LOOK_HEAD_PX * scale[1]
+            maps = self._shrunk(picture, width * height * (long_side / side) ** 2)[0]
+            least = 0 if long_side == fine else LOOK_HEAD_PX * maps.scale
             found += [h.face for h in maps.heads(min_score / 2) if h.face.box.height >= least]
         candidates = [face for face in _distinct(found) if face.score >= min_score / 2]
         checked = [self._checked(picture, face) for face in candidates[:MAX_STILL_LOOKS]]
@@ -124,7 +136,7 @@ class SsdDetector:
         scale = max(picture.size) / FILLING_PX
         small, side = Decoded(whole(picture, 1 / scale)), FILLING_PX * 3 // 2
         patch, _, left, top = around(small, Box(0, 0, *small.size), small.size[1], side)
-        maps = Maps(self._network(side, side)(patch), (scale, scale), (left * scale, top * scale))
+        maps = Maps(self._network(side, side)(patch), Box(*(length * scale for length in (left, top, side, side))))
         return [h for h in maps.heads(min_score) if h.face.box.height >= LOOK_HEAD_PX * scale]
 
     def _checked(self, picture: Picture, face: Face) -> Face:

@@ -15,18 +15,21 @@ from passerby.vision.scores import to_logit, to_score
 
 AGREEING = 0.25  # of a box's mean side: cells that place it within this are averaged
 MAX_CANDIDATES = 2000
+SAME_HEAD, SAME_BODY = 0.35, 0.45  # the overlap from which two boxes are one
+# A candidate is one cell's answer: a row of its box, its logit, the cell's centre and height, and
+# then all of its channels.
+Candidates = Floats
+LOGIT = 4
 
 
-class _Kind(NamedTuple):
+class Kind(NamedTuple):
     score: int
-    box: int  # its first channel
-    usual: Floats
-    same: float  # the overlap from which two boxes are one
+    box: slice
+    usual: tuple[float, float]
 
 
-SAME_HEAD = 0.35
-_HEADS = _Kind(layout.HEAD, layout.HEAD_BOX.start, np.array(layout.USUAL_HEAD, "f4"), SAME_HEAD)
-_BODIES = _Kind(layout.BODY, layout.BODY_BOX.start, np.array(layout.USUAL_BODY, "f4"), 0.45)
+HEADS = Kind(layout.HEAD, layout.HEAD_BOX, layout.USUAL_HEAD)
+BODIES = Kind(layout.BODY, layout.BODY_BOX, layout.USUAL_BODY)
 
 
 class Body(NamedTuple):
@@ -45,79 +48,81 @@ class _Found(NamedTuple):
     raw: list[float]
 
 
-@lru_cache(16)
-def _cells(rows: int, columns: int) -> Floats:
-    """Centre x, centre y and stride of every cell, given the size of the finest map."""
+@lru_cache(32)
+def _cells(rows: int, columns: int, usual: tuple[float, float]) -> Floats:
+    """Of every cell, given the size of the finest map: its centre, stride and usual box size."""
     maps, finest = [], layout.STRIDES[0]
     for stride in layout.STRIDES:
         y, x = np.mgrid[: rows * finest // stride, : columns * finest // stride] + 0.5
-        maps.append(np.column_stack([x.ravel(), y.ravel(), np.ones(x.size)]) * stride)
+        maps.append(np.array([(*at, 1, *usual) for at in zip(x.flat, y.flat, strict=True)]) * stride)
     return np.concatenate(maps, dtype=np.float32)
 
 
 class Maps:
-    def __init__(
-        self,
-        outputs: dict[str, Floats],
-        scale: tuple[float, float],
-        corner: tuple[float, float] = (0, 0),
-    ) -> None:
-        """`scale` and `corner` place the network's input in the picture."""
+    def __init__(self, outputs: dict[str, Floats], covers: Box) -> None:
+        """`covers` is the part of the picture that the network was given."""
         levels = [outputs[str(stride)] for stride in layout.STRIDES]
         self._raw = np.concatenate([level.reshape(-1, layout.CHANNELS) for level in levels])
-        self._cells, self._scale, self._corner = _cells(*levels[0].shape[1:3]), scale, corner
+        self.covers, (rows, columns) = covers, levels[0].shape[1:3]
+        self._shape, finest = (rows, columns), layout.STRIDES[0]
+        across, down = covers.width / columns / finest, covers.height / rows / finest
+        self.scale = down  # the picture's pixels to one of the network's
+        self._placing = np.array(((across, down, down, across, down), (*covers[:2], 0, 0, 0)), "f4")
 
-    def _find(self, kind: _Kind, min_score: float) -> Iterator[_Found]:
-        """Surest first."""
-        (found,) = (self._raw[:, kind.score] >= to_logit(min_score)).nonzero()
-        if not len(found):
-            return
+    def candidates(self, kind: Kind, min_score: float) -> Candidates:
+        logits = self._raw[:, kind.score]
+        (found,) = (logits >= to_logit(min_score)).nonzero()
         if len(found) > MAX_CANDIDATES:
-            found = found[np.argsort(-self._raw[found, kind.score])[:MAX_CANDIDATES]]
-        raw, cells = self._raw[found], self._cells[found]
-        shape = raw[:, kind.box : kind.box + 4] / layout.PLACE_GAIN
-        size = np.exp(shape[:, 2:]) * cells[:, 2:] * kind.usual
-        rows = np.concatenate((cells[:, :2] + (shape[:, :2] - 0.5) * size, size, cells, raw), 1)
-        boxes, scores = rows[:, :4], 1 / (1 + np.exp(-raw[:, kind.score]))
-        kept = cv2.dnn.NMSBoxes(boxes.tolist(), scores, 0, kind.same)
-        best = boxes[np.asarray(kept)][:, None]
-        votes = (
-            np.abs(best - boxes).max(2) < (best[..., 2] + best[..., 3]) * (AGREEING / 2)
-        ) * scores**2
-        (across, down), (left, top) = self._scale, self._corner
-        means = (votes @ rows / votes.sum(1, keepdims=True)).tolist()
-        for score, (x, y, width, height, cx, cy, stride, *mean) in zip(
-            scores[kept].tolist(), means, strict=True
-        ):
-            box = Box(x * across + left, y * down + top, width * across, height * down)
-            yield _Found(
-                score, box, complex(cx * across + left, cy * down + top), stride * down, mean
-            )
+            found = found[np.argsort(-logits[found])[:MAX_CANDIDATES]]
+        raw = self._raw[found]
+        cells = _cells(*self._shape, kind.usual)[found] * self._placing[0] + self._placing[1]
+        shape = raw[:, kind.box] / layout.PLACE_GAIN
+        size = np.exp(shape[:, 2:]) * cells[:, 3:]
+        corner = cells[:, :2] + (shape[:, :2] - 0.5) * size
+        return np.concatenate((corner, size, raw[:, kind.score, None], cells[:, :3], raw), 1)
 
     def heads(self, min_score: float) -> list[Head]:
-        heads = []
-        for score, box, cell, _, raw in self._find(_HEADS, min_score):
-            pose = Pose(*[raw[channel] * layout.DEGREES_PER_UNIT for channel in layout.ANGLES])
-            centre, turn = complex(*box.centre), cmath.rect(1, math.radians(pose.roll))
-            offsets = raw[layout.LANDMARKS]
-            points = [
-                (cell + _offset(x, y, box) - centre) * turn + centre
-                for x, y in zip(offsets[::2], offsets[1::2], strict=True)
-            ]
-            landmarks = np.array(points, np.complex64).view(np.float32).reshape(5, 2)
-            odds = [math.exp(logit) for logit in raw[layout.FACING]]
-            face = Face(box, score * to_score(raw[layout.FACE]), landmarks)
-            heads.append(Head(score, face, odds[0] / sum(odds), pose))
-        return heads
+        return heads_of(self.candidates(HEADS, min_score), min_score)
 
-    def bodies(self, min_score: float) -> list[Body]:
-        bodies = []
-        for score, box, cell, stride, raw in self._find(_BODIES, min_score):
-            x, y, size = raw[layout.BODY_HEAD]
-            head = cell + _offset(x, y, box)
-            height = math.exp(size / layout.PLACE_GAIN) * stride * layout.USUAL_BODY_HEAD
-            bodies.append(Body(box, score, (head.real, head.imag, height)))
-        return bodies
+
+def _agreed(rows: Candidates, min_score: float, same: float) -> Iterator[_Found]:
+    """Surest first."""
+    boxes, scores = rows[:, :4], 1 / (1 + np.exp(-rows[:, LOGIT]))
+    if not len(kept := cv2.dnn.NMSBoxes(boxes.tolist(), scores.tolist(), min_score, same)):
+        return
+    best = boxes[np.asarray(kept)][:, None]
+    near = np.abs(best - boxes).max(2) < (best[..., 2] + best[..., 3]) * (AGREEING / 2)
+    votes = near * scores**2
+    means = (votes @ rows / votes.sum(1, keepdims=True)).tolist()
+    for score, mean in zip(scores[kept].tolist(), means, strict=True):
+        yield _Found(score, Box(*mean[:4]), complex(*mean[5:7]), mean[7], mean[8:])
+
+
+def heads_of(candidates: Candidates, min_score: float) -> list[Head]:
+    heads = []
+    for score, box, cell, _, raw in _agreed(candidates, min_score, SAME_HEAD):
+        pose = Pose(*[raw[channel] * layout.DEGREES_PER_UNIT for channel in layout.ANGLES])
+        centre, turn = complex(*box.centre), cmath.rect(1, math.radians(pose.roll))
+        offsets = raw[layout.LANDMARKS]
+        points = [
+            (cell + _offset(x, y, box) - centre) * turn + centre
+            for x, y in zip(offsets[::2], offsets[1::2], strict=True)
+        ]
+        landmarks = np.array(points, np.complex64).view(np.float32).reshape(5, 2)
+        odds = [math.exp(logit) for logit in raw[layout.FACING]]
+        face = Face(box, score * to_score(raw[layout.FACE]), landmarks)
+        heads.append(Head(score, face, odds[0] / sum(odds), pose))
+    return heads
+
+
+def bodies_of(candidates: Candidates, min_score: float) -> list[Body]:
+    bodies = []
+    for score, box, cell, stride, raw in _agreed(candidates, min_score, SAME_BODY):
+        x, y, size = raw[layout.BODY_HEAD]
+        head = cell + _offset(x, y, box)
+        height = math.exp(size / layout.PLACE_GAIN) * stride * layout.USUAL_BODY_HEAD
+        bodies.append(Body(box, score, (head.real, head.imag, height)))
+    return bodies
 
 
 def _offset(x: float, y: float, box: Box) -> complex:
