@@ -5,10 +5,12 @@ import math
 from passerby.audience.stage import HEAD_M
 from passerby.audience.types import Box
 
-# One standard deviation of a newcomer's speed, in metres a second; and of how a speed changes, in
-# the same after one second. Across the image, up it, and toward the camera.
-SPEED = (1.1, 0.25, 1.0)
-TURNING = (0.6, 0.3, 0.5)
+# Each of these is across the image, up it, and toward the camera.
+SPEED = (1.1, 0.25, 1.0)  # one standard deviation of a newcomer's, in metres a second
+FADING_S = (math.inf, 2, 3)  # of a speed: a bob, or a step nearer, does not go on for ever
+# One standard deviation of how a speed has changed after a second: at first, and at least and most.
+TURNING, TURNING_RANGE = (0.6, 0.3, 0.5), (0.28, 1.2)
+LEARNING_RATE, LEARNS_AFTER, MAX_LESSON = 0.03, 4, 6  # of `Habits`: sightings; a miss, squared
 # Of a miss in standard deviations, squared: the most there can be, and where its cost levels off.
 GATE, TAILS = 20, 30
 SIZE_ERROR = 0.9  # of the log of a height, for each head height of error in place
@@ -24,16 +26,18 @@ class _Axis:
         self.value, self.speed = value, 0.0
         self.variance, self.covariance, self.speed_variance = error**2, 0.0, speed_error**2
 
-    def advance(self, seconds: float, turning: float) -> None:
-        drift = turning**2 * seconds
+    def advance(self, seconds: float, turning: float, fading_s: float) -> None:
+        drift, kept = turning**2 * seconds, math.exp(-seconds / fading_s)
         self.value += self.speed * seconds
         self.variance += seconds * (
             2 * self.covariance + seconds * (self.speed_variance + drift / 3)
         )
-        self.covariance += seconds * (self.speed_variance + drift / 2)
-        self.speed_variance += drift
+        self.covariance = kept * (self.covariance + seconds * (self.speed_variance + drift / 2))
+        self.speed_variance = kept**2 * (self.speed_variance + drift)
+        self.speed *= kept
 
-    def correct(self, value: float, error: float) -> None:
+    def correct(self, value: float, error: float) -> float:
+        """Returns the miss in standard deviations, squared."""
         total = self.variance + error**2
         gain, speed_gain, miss = self.variance / total, self.covariance / total, value - self.value
         self.value += gain * miss
@@ -41,12 +45,33 @@ class _Axis:
         self.speed_variance -= speed_gain * self.covariance
         self.variance *= 1 - gain
         self.covariance *= 1 - gain
+        return miss**2 / total
+
+
+class Habits:
+    """How abruptly people turn before this camera: little on a pavement, much in a queue."""
+
+    def __init__(self) -> None:
+        self.turning = list(TURNING)
+
+    def learn(self, misses: list[float]) -> None:
+        """Misses larger than expected loosen the model, and smaller ones tighten it."""
+        low, high = TURNING_RANGE
+        self.turning = [
+            min(
+                max(turning * math.sqrt(1 + LEARNING_RATE * (min(miss, MAX_LESSON) - 1)), low), high
+            )
+            for turning, miss in zip(self.turning, misses, strict=True)
+        ]
 
 
 class Motion:
     """Follows a head's centre and the log of its height. An `error` is in head heights."""
 
-    def __init__(self, head: Box, error: float, distance_m: float, t: float) -> None:
+    def __init__(
+        self, head: Box, error: float, distance_m: float, habits: Habits, t: float
+    ) -> None:
+        self._habits, self._corrections = habits, 0
         self.t, self._now, self._size_at_1_m = t, head, head.height * distance_m
         self._axes = tuple(
             _Axis(value, spread, speed * unit)
@@ -86,14 +111,25 @@ class Motion:
 
     def advance(self, t: float) -> None:
         units = self._per_metre(self._now.height)
-        for axis, turning, unit in zip(self._axes, TURNING, units, strict=True):
-            axis.advance(t - self.t, turning * unit)
+        for axis, turning, unit, fading_s in zip(
+            self._axes, self._habits.turning, units, FADING_S, strict=True
+        ):
+            axis.advance(t - self.t, turning * unit, fading_s)
         self.t, self._now = t, self._ahead(0)
 
     def correct(self, head: Box, error: float) -> None:
-        for axis, measured in zip(self._axes, self._measured(head, error), strict=True):
-            axis.correct(*measured)
-        self._now = self._ahead(0)
+        pairs = zip(self._axes, self._measured(head, error), strict=True)
+        misses = [axis.correct(*measured) for axis, measured in pairs]
+        self._now, self._corrections = self._ahead(0), self._corrections + 1
+        if self._corrections > LEARNS_AFTER:
+            self._habits.learn(misses)
+
+    @property
+    def reach(self) -> tuple[float, float]:
+        """The leftmost and rightmost that the head's centre may be, roughly."""
+        axis = self._axes[0]
+        spread = math.sqrt(GATE * (axis.variance + self._now.height**2 / 4))
+        return axis.value - spread, axis.value + spread
 
     def surprise(self, head: Box, error: float) -> float:
         """How unlikely it is to find the head there, as a negative log likelihood."""

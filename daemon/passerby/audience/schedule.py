@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import TypeVar
 
+from passerby.audience.attention import MIN_HEAD_PX
 from passerby.audience.trail import Trail
 from passerby.audience.types import Face
 from passerby.audience.visitor import Visitor
@@ -13,6 +14,8 @@ SLACK_S = 0.008  # frames come a little early or late
 # The longest wait for a scan while nothing changes: with people in view, and with none.
 QUIET_SCAN_S, IDLE_SCAN_S = 1.0, 5.0
 MIN_LOOK_PX = 10
+# A walker who is this unlikely to face the camera is looked at only this often.
+AWAY, AWAY_PERIOD_S = 0.15, 0.5
 LOOK_PX, ESTIMATE_PX = 28, 115  # about how high a head is, as each network takes it
 # A face is estimated at the first period until its profile has settled. From then on only its
 # smile and eyes need following, and whether it is still the same person.
@@ -40,6 +43,14 @@ def is_still(trail: Trail) -> bool:
     return bool(trail.id and trail.look and not trail.missed and trail.is_standing)
 
 
+def _walks_by(trail: Trail) -> bool:
+    """A known walker whom this scan found, and whose head was turned away or too small to tell."""
+    if not trail.id or not trail.sighting or trail.is_standing:
+        return False
+    look = trail.look
+    return not look or look.face.box.height < MIN_HEAD_PX - 2 or look.front * look.face.score < AWAY
+
+
 class Schedule:
     def __init__(self, max_rate: float, follow_rate: float) -> None:
         self._every_frame = max_rate == 0
@@ -62,7 +73,7 @@ class Schedule:
             if (
                 height >= MIN_LOOK_PX
                 and (trail.look or not trail.missed)
-                and visitor.last_looked < t
+                and visitor.last_looked < t - AWAY_PERIOD_S * _walks_by(trail)
             ):
                 waiting.append((min(t - visitor.last_looked, 60) * math.sqrt(height), visitor))
         return _first(waiting, LOOKS_PER_FRAME)

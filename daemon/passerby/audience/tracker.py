@@ -4,16 +4,17 @@ import math
 from collections.abc import Collection, Sequence
 from itertools import count
 
+from passerby.audience.motion import Habits
 from passerby.audience.stage import Stage
 from passerby.audience.trail import LOOK_ERROR, Trail
 from passerby.audience.types import Head, Sighting
 
 WEAK_SHARE = 0.85  # of `min_score`: a sighting this weak still extends a trail
 # Surprises: past which a sighting is someone else, and a newcomer is nobody who was lost.
-MAX_SURPRISE, MAX_REJOIN_SURPRISE = 6.5, 9.0
-# What adds to a pair's surprise: a trail that is not confirmed, one that was lost, and each point
-# by which a sighting's score falls short of SURE.
-UNCONFIRMED, LOST, WEAKNESS, SURE = 3.0, 1.0, 15.0, 0.7
+MAX_SURPRISE, MAX_REJOIN_SURPRISE = 5.5, 9.0
+# What adds to a pair's surprise: a trail that is not confirmed, and each point by which a
+# sighting's score falls short of SURE.
+UNCONFIRMED, WEAKNESS, SURE = 3.0, 15.0, 0.7
 SAME_HEAD = 0.15  # overlap
 # With each scan a newcomer gains the evidence by which the belief in them exceeds `min_score`.
 CONFIRMED, GIVEN_UP = 0.15, -0.2
@@ -43,7 +44,8 @@ class Tracker:
         self.weakest = min_score * WEAK_SHARE
         self._min_score, self._grace_s, self._most = min_score, grace_s, most
         self._face_doubt = FACE_DOUBT if finds_bodies else FACE_DOUBT / 2
-        self._ids = count(1)
+        self._ids, self._habits = count(1), Habits()
+        self._t = self._step_s = 0.0
 
     @property
     def confirms_at(self) -> float:
@@ -52,18 +54,21 @@ class Tracker:
         return min((trail.first_seen + CONFIRM_S for trail in sure), default=math.inf)
 
     def advance(self, t: float) -> None:
+        self._t, self._step_s = t, t - self._t
         for trail in self.trails:
             trail.motion.advance(t)
             trail.sighting = None
 
     def link(self, sightings: Sequence[Sighting], stage: Stage, t: float) -> None:
+        places = [(s.head.centre[0], WEAKNESS * max(0, SURE - s.score)) for s in sightings]
         pairs = []
         for trail in self.trails:
-            body, prior = trail.body(t), UNCONFIRMED * (not trail.id) + LOST * trail.missed
-            for index, sighting in enumerate(sightings):
-                surprise = prior + WEAKNESS * max(0, SURE - sighting.score)
-                if (surprise := surprise + trail.surprise(sighting, body)) < MAX_SURPRISE:
-                    pairs.append((surprise, index, trail))
+            (left, right), prior = trail.motion.reach, UNCONFIRMED * (not trail.id)
+            for index, (x, weakness) in enumerate(places):
+                if left < x < right:
+                    surprise = prior + weakness + trail.surprise(sightings[index])
+                    if surprise < MAX_SURPRISE:
+                        pairs.append((surprise, index, trail))
         spare = dict(enumerate(sightings))
         for _, index, trail in sorted(pairs, key=lambda pair: pair[0]):
             if not trail.sighting and index in spare:
@@ -72,7 +77,7 @@ class Tracker:
             trail.missed = not trail.sighting
         heads = [trail.head(t) for trail in self.trails if trail.sighting]
         self.trails += [
-            Trail(sighting, stage, t)
+            Trail(sighting, stage, self._habits, t)
             for sighting in spare.values()
             if sighting.score >= self._min_score
             and all(sighting.head.overlap(head) < SAME_HEAD for head in heads)
@@ -133,13 +138,10 @@ class Tracker:
         if not 0 <= x <= width or y > height:  # a tall person's head may be above the frame
             return False
         stood = trail.last_seen - trail.first_seen >= STANDING_S and trail.is_standing
-        trail.lingers = (
-            trail.lingers
-            or stood
-            or any(
-                other.body(t).intersection(body) > HIDDEN_SHARE * body.width * body.height
-                for other in self.trails
-                if other.id and not other.missed
-            )
+        lingers = stood or any(
+            other.body(t).intersection(body) > HIDDEN_SHARE * body.width * body.height
+            for other in self.trails
+            if other.id and not other.missed
         )
-        return t - trail.last_seen <= self._grace_s * (LINGER if trail.lingers else 1)
+        trail.absence_s += self._step_s / (LINGER if lingers else 1)
+        return trail.absence_s <= self._grace_s

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from passerby.audience.motion import Motion
+from passerby.audience.motion import Habits, Motion
 from passerby.audience.stage import Stage
 from passerby.audience.types import Box, Floats, Head, Sighting
 
@@ -13,8 +13,8 @@ SCAN_ERROR, IMPLIED_ERROR, LOOK_ERROR = 0.18, 0.4, 0.12
 USUAL_BODY = Box(-1.25, -0.75, 2.5, 8.3)  # from the head's centre, in head heights
 SHORTEST_WALKER = 6.8  # head heights; a shorter box has lost its legs behind something
 SHAPE_MEMORY, COLOUR_MEMORY = 0.5, 0.75  # the share that each sighting leaves as it was
-# What a likeness of clothes and of bodies is worth against the surprise of a place.
-COLOUR_WEIGHT, USUAL_COLOUR_GAP, BODY_WEIGHT = 14.0, 0.3, 3.0
+# What a likeness of clothes is worth against the surprise of a place.
+COLOUR_WEIGHT, USUAL_COLOUR_GAP = 14.0, 0.3
 MAX_GROWTH = 2.1  # of a head, against what was expected
 STANDING_SPEED = 0.35  # metres a second
 
@@ -24,12 +24,14 @@ def _error(sighting: Sighting) -> float:
 
 
 class Trail:
-    def __init__(self, sighting: Sighting, stage: Stage, t: float) -> None:
+    def __init__(self, sighting: Sighting, stage: Stage, habits: Habits, t: float) -> None:
         self.id: int | None = None  # given on confirmation
         self.origin, self.first_seen = sighting.head, t
-        self.motion = Motion(sighting.head, _error(sighting), stage.distance(sighting.head), t)
+        self.motion = Motion(
+            sighting.head, _error(sighting), stage.distance(sighting.head), habits, t
+        )
         self.evidence = 0.0  # that this is a person
-        self.lingers = False  # missed, but likely to come back
+        self.absence_s = 0.0  # since they were last seen; time behind someone counts for less
         self._shape: Box | None = None
         self._colours: Floats | None = None
         self._keep(sighting, t)
@@ -58,13 +60,13 @@ class Trail:
 
     def see(self, sighting: Sighting, t: float) -> None:
         self.motion.correct(sighting.head, _error(sighting))
-        look, self.lingers = self.look, False
+        look, self.absence_s = self.look, 0
         self._keep(sighting, t)
         self.look = sighting.look or look
 
     def see_closely(self, look: Head, t: float) -> None:
         self.motion.correct(look.face.box, LOOK_ERROR)
-        self.look, self.last_seen, self.missed, self.lingers = look, t, False, False
+        self.look, self.last_seen, self.missed, self.absence_s = look, t, False, 0
 
     def head(self, t: float) -> Box:
         return self.motion.head(t)
@@ -78,15 +80,13 @@ class Trail:
     def is_standing(self) -> bool:
         return self.motion.speed < STANDING_SPEED
 
-    def surprise(self, sighting: Sighting, body: Box) -> float:
-        """How unlikely it is that the sighting is this person, whose `body` is expected there."""
+    def surprise(self, sighting: Sighting) -> float:
+        """How unlikely it is that the sighting is this person."""
         ratio = sighting.head.height / self.head(self.motion.t).height
         if not 1 / MAX_GROWTH < ratio < MAX_GROWTH:
             return math.inf
         if (total := self.motion.surprise(sighting.head, _error(sighting))) == math.inf:
             return total
-        if sighting.body and self._shape:
-            total += BODY_WEIGHT * min(abs(math.log(sighting.body.height / body.height)), 0.7)
         mine, theirs = self._colours, sighting.colours
         if (
             mine is not None
@@ -97,11 +97,11 @@ class Trail:
         return total
 
     def surprise_at(self, other: "Trail", t: float) -> float:
-        sighting = Sighting(other.head(t), 1, other.body(t), 1, other._colours)
-        return self.surprise(sighting, self.body(t)) + self.motion.speed_surprise(other.motion)
+        sighting = Sighting(other.head(t), 1, colours=other._colours)
+        return self.surprise(sighting) + self.motion.speed_surprise(other.motion)
 
     def take_over(self, other: "Trail") -> None:
         """The other trail was this person all along."""
         self.motion, self._shape = other.motion, other._shape
         self.sighting, self.look, self.last_seen = other.sighting, other.look, other.last_seen
-        self.missed = self.lingers = False
+        self.missed, self.absence_s = False, 0

@@ -34,7 +34,9 @@ def choose_window(
         room = np.minimum(starts - corners, corners + sides - ends)
         if (ends.max(2, keepdims=True) - starts.min(2, keepdims=True) < sides).all():
             corner = (ends.max((1, 2)) + starts.min((1, 2)) - sides.ravel()) / 2
-            return Box(*corner.clip(0, frame - sides.ravel()).tolist(), *sides.ravel().tolist()), pixels
+            return Box(
+                *corner.clip(0, frame - sides.ravel()).tolist(), *sides.ravel().tolist()
+            ), pixels
     across, down = (room >= 0) * (1 + room / sides / 100)
     column, row = divmod(int((across @ down.T).argmax()), len(PLACES))
     return Box(corners[0, column, 0], corners[1, row, 0], *sides.ravel().tolist()), pixels
@@ -44,7 +46,10 @@ def merged(scan: Candidates, close: Candidates, window: Box, size: tuple[int, in
     """Without the close scan's candidates that the window's edge may have cut."""
     edge, (x, y, width, height) = window.height / 50, window
     start = [at + edge if at > edge else -np.inf for at in (x, y)]
-    end = [at - edge if at < side - edge else np.inf for at, side in zip((x + width, y + height), size, strict=True)]
+    end = [
+        at - edge if at < side - edge else np.inf
+        for at, side in zip((x + width, y + height), size, strict=True)
+    ]
     rows = np.concatenate((scan, close))
     inside = ((rows[:, :2] > start) & (rows[:, :2] + rows[:, 2:4] < end)).all(1)
     rows[: len(scan), LOGIT] -= OUTRANKED * inside[: len(scan)]

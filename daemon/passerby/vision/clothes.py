@@ -1,7 +1,6 @@
 """The coarse colours of a person's clothes, which help to find them again after an occlusion."""
 
 import math
-from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -11,7 +10,6 @@ from passerby.picture import pixel_edges
 
 PARTS = ((0.8, 3.4), (3.8, 6.8))  # torso and legs, in head heights below the head's centre
 WIDTH_SHARE = 0.5  # of the body's box; the rest is mostly background
-HIDDEN_SHARE = 0.5  # of a part, behind someone nearer, from which its colours are unknown
 # Where the bins of brightness and of the two chromas meet. Most clothes are dark and dull.
 EDGES = ((22, 42, 70, 110, 160), (122, 133, 144), (113, 124, 134))
 _BINS = [len(edges) + 1 for edges in EDGES]
@@ -19,15 +17,15 @@ _RANGES = [limit for bins in _BINS for limit in (0, bins)]
 _TO_BIN = np.dstack([np.digitize(np.arange(256), edges) for edges in EDGES]).astype(np.uint8)
 
 
-def colours(small: Image, head: Box, body: Box, nearer: Sequence[Box]) -> Floats:
-    """Boxes are in `small`'s pixels. `nearer` are the bodies that may be in front of this one."""
+def colours(small: Image, head: Box, body: Box) -> Floats:
+    """Boxes are in `small`'s pixels."""
     x, y, width = (body.centre[0] + head.centre[0]) / 2, head.centre[1], body.width * WIDTH_SHARE
     counts = np.zeros((len(PARTS), math.prod(_BINS)), np.float32)
     for part, (start, end) in zip(counts, PARTS, strict=True):
         top = max(y + start * head.height, 0)
         height = min(y + end * head.height, body.y + body.height) - top
-        box, most = Box(x - width / 2, top, width, height), HIDDEN_SHARE * width * height
-        if height > head.height * 0.7 and all(box.intersection(other) < most for other in nearer):
+        if height > head.height * 0.7:
+            box = Box(x - width / 2, top, width, height)
             left, upper, right, lower = pixel_edges(box, small.shape[1], small.shape[0])
             patch = cv2.LUT(
                 cv2.cvtColor(small[upper:lower, left:right], cv2.COLOR_BGR2YCrCb), _TO_BIN

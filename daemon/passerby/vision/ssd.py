@@ -101,10 +101,7 @@ class SsdDetector:
             if body:
                 x, y, height = body.head
                 box = head.face.box if head else Box.around(x, y, FACE_SHAPE * height, height)
-                nearer = [
-                    in_small(b.box) for b in bodies if b.score > body.score and b.head[2] > height
-                ]
-                clothes = colours(small, in_small(box), in_small(body.box), nearer)
+                clothes = colours(small, in_small(box), in_small(body.box))
                 sightings.append(
                     Sighting(box, head.score if head else 0, body.box, body.score, clothes, look)
                 )
@@ -136,7 +133,10 @@ class SsdDetector:
         scale = max(picture.size) / FILLING_PX
         small, side = Decoded(whole(picture, 1 / scale)), FILLING_PX * 3 // 2
         patch, _, left, top = around(small, Box(0, 0, *small.size), small.size[1], side)
-        maps = Maps(self._network(side, side)(patch), Box(*(length * scale for length in (left, top, side, side))))
+        maps = Maps(
+            self._network(side, side)(patch),
+            Box(*(length * scale for length in (left, top, side, side))),
+        )
         return [h for h in maps.heads(min_score) if h.face.box.height >= LOOK_HEAD_PX * scale]
 
     def _checked(self, picture: Picture, face: Face) -> Face:

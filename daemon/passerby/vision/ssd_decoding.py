@@ -54,7 +54,9 @@ def _cells(rows: int, columns: int, usual: tuple[float, float]) -> Floats:
     maps, finest = [], layout.STRIDES[0]
     for stride in layout.STRIDES:
         y, x = np.mgrid[: rows * finest // stride, : columns * finest // stride] + 0.5
-        maps.append(np.array([(*at, 1, *usual) for at in zip(x.flat, y.flat, strict=True)]) * stride)
+        maps.append(
+            np.array([(*at, 1, *usual) for at in zip(x.flat, y.flat, strict=True)]) * stride
+        )
     return np.concatenate(maps, dtype=np.float32)
 
 
