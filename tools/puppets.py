@@ -88,6 +88,6 @@ class Puppeteer:
     def faces(self, picture: Picture, min_score: float) -> list[Face]:
         return [puppet.head().face for puppet in self._visible(min_score)]
 
-    def estimate(self, picture: Picture, face: Face) -> Estimate:
+    def estimate(self, picture: Picture, face: Face, *, mirrored: bool = False) -> Estimate:
         self.estimates += 1
         return next(puppet for puppet in self.cast if puppet.box == face.box).estimate()

@@ -63,7 +63,8 @@ class Perception:
             visitor.advance(t, step_s)
         if self._settings.estimator.published:
             for visitor, face in self.schedule.to_estimate(crowd.visitors.values(), t):
-                visitor.add(self._estimator.estimate(picture, face), t)
+                mirrored = visitor.pool.samples % 2 == 1
+                visitor.add(self._estimator.estimate(picture, face, mirrored=mirrored), t)
         return events + crowd.news(t)
 
     def _visitor(self, trail: Trail, stage: Stage) -> Visitor:

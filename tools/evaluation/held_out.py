@@ -26,6 +26,7 @@ from passerby.audience.types import (
 )
 from passerby.picture import Decoded
 from passerby.settings.perception import DetectorSettings, EstimatorSettings
+from passerby.vision.still import estimate_still
 from tools.faces import labelled_face
 from tools.labels import Labels, read_labels
 
@@ -76,7 +77,9 @@ def judge_by(estimator: Estimator) -> Judge:
     def judge(sample: Sample) -> Outcome:
         if not sample.face:
             return Outcome(sample.labels, Profile())
-        return outcome_of(sample.labels, estimator.estimate(Decoded(sample.image), sample.face))
+        return outcome_of(
+            sample.labels, estimate_still(estimator, Decoded(sample.image), sample.face)
+        )
 
     return judge
 

@@ -34,9 +34,9 @@ Camera = Callable[[Sample, random.Random], MatLike]
 def estimates(
     faces: HeldOut, estimator: Estimator, sample: Sample, rng: random.Random, camera: Camera = _poor
 ) -> Iterator[Estimate]:
-    for _ in range(LOOKS):
+    for n in range(LOOKS):
         if (seen := faces.sample(sample.labels, camera(sample, rng))).face:
-            yield estimator.estimate(Decoded(seen.image), seen.face)
+            yield estimator.estimate(Decoded(seen.image), seen.face, mirrored=n % 2 == 1)
 
 
 def pooled(looks: Sequence[Estimate]) -> Pool:

@@ -148,4 +148,5 @@ class Detector(Protocol):
 
 
 class Estimator(Protocol):
-    def estimate(self, picture: "Picture", face: Face) -> Estimate: ...
+    def estimate(self, picture: "Picture", face: Face, *, mirrored: bool = False) -> Estimate:
+        """A face's mirror image is a second opinion on it. The pose is always the face's own."""

@@ -22,6 +22,7 @@ from passerby.config import Settings
 from passerby.errors import PasserbyError
 from passerby.outputs.wire import SCHEMA, Wire
 from passerby.picture import Decoded, Picture, whole
+from passerby.vision.still import estimate_still
 
 MEDIA_SUFFIXES = {
     ".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm", ".gif",
@@ -79,10 +80,8 @@ class _Analyst:
         zones, faces, marks = Zones(settings.zones, *picture.size), [], []
         for face in self._detector.faces(picture, settings.detector.min_score):
             if not zones.excludes(face.box.centre):
-                estimate, box = (
-                    self._estimator.estimate(picture, face),
-                    face.box.fractions(*picture.size),
-                )
+                estimate = estimate_still(self._estimator, picture, face)
+                box = face.box.fractions(*picture.size)
                 pose = {axis: round(angle, 1) for axis, angle in estimate.pose._asdict().items()}
                 profile = raw_profile(estimate.probabilities, settings.estimator.published)
                 faces.append(

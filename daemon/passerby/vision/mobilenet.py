@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Collection
+from typing import cast
 
+import cv2
 import numpy as np
 
-from passerby.audience.types import Estimate, Face, Pose
+from passerby.audience.types import Estimate, Face, Image, Pose
 from passerby.picture import Picture
 from passerby.vision.alignment import face_roll, upright_square
 from passerby.vision.litert import Network, describe, keep_outputs
@@ -25,9 +27,9 @@ class MobileNetEstimator:
         self._network = Network(keep_outputs(content, {"pose", *traits}))
         self._side, self._older_women = description["side"], description.get("older_women", 0)
 
-    def estimate(self, picture: Picture, face: Face) -> Estimate:
+    def estimate(self, picture: Picture, face: Face, *, mirrored: bool = False) -> Estimate:
         aligned = warp(picture, upright_square(face, self._side), self._side)
-        outputs = self._network(aligned)
+        outputs = self._network(cast("Image", cv2.flip(aligned, 1)) if mirrored else aligned)
         yaw, pitch, roll = (
             unit * DEGREES_PER_UNIT for unit in outputs.pop("pose").ravel().tolist()
         )
@@ -41,5 +43,6 @@ class MobileNetEstimator:
                 [math.exp(self._older_women * older), 1], "f4"
             )
             probabilities["gender"] = odds / odds.sum()
-        pose = Pose(yaw, pitch, roll + math.degrees(face_roll(face)))
+        turn = -1 if mirrored else 1
+        pose = Pose(turn * yaw, pitch, turn * roll + math.degrees(face_roll(face)))
         return Estimate(pose, quality(aligned, face), probabilities)

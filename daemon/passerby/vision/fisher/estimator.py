@@ -44,9 +44,10 @@ class FisherEstimator:
             if head.removesuffix("_group") in traits and f"{head}_weights" in arrays
         }
 
-    def estimate(self, picture: Picture, face: Face) -> Estimate:
+    def estimate(self, picture: Picture, face: Face, *, mirrored: bool = False) -> Estimate:
         aligned = align(picture, face, self._triangle)
-        return Estimate(landmark_pose(face), quality(aligned, face), self.predict(aligned))
+        chances = self.predict(aligned[:, ::-1].copy() if mirrored else aligned)
+        return Estimate(landmark_pose(face), quality(aligned, face), chances)
 
     def predict(self, aligned: Image) -> dict[str, Floats]:
         if not self._heads:
