@@ -42,7 +42,8 @@ class Perception:
     def forget_places(self) -> None:
         self._posters = Posters(self._settings.tracker.static_s)
 
-    def watch(self, picture: Picture, stage: Stage, t: float) -> list[Event]:
+    def watch(self, picture: Picture, stage: Stage, t: float, *, hurried: bool) -> list[Event]:
+        """A `hurried` frame comes ahead of its turn, only to confirm newcomers."""
         tracker, crowd = self.tracker, self._crowd
         step_s, self._t = min(t - self._t, MAX_STEP_S), t
         tracker.advance(t)
@@ -54,7 +55,8 @@ class Perception:
             sightings.sort(key=lambda sighting: -sighting.head.height)
             tracker.link(sightings[: 2 * self._settings.detector.max_faces], stage, t)
         crowd.admit(tracker.trails, lambda trail: self._visitor(trail, stage))
-        self._look(picture, stage, t)
+        visitors = [v for v in crowd.visitors.values() if not (hurried and v.trail.id)]
+        self._look(visitors, picture, stage, t)
         events = crowd.end(tracker.settle(stage, t), "left", t)
         if printed := self._posters.find(picture, tracker.trails, t):
             tracker.drop(printed)
@@ -84,8 +86,7 @@ class Perception:
     def _counts(self, picture: Picture, head: Box, stage: Stage, t: float) -> bool:
         return not stage.zones.excludes(head.centre) and not self._posters.hides(picture, head, t)
 
-    def _look(self, picture: Picture, stage: Stage, t: float) -> None:
-        visitors = self._crowd.visitors.values()
+    def _look(self, visitors: list[Visitor], picture: Picture, stage: Stage, t: float) -> None:
         for visitor in visitors:
             if (sighting := visitor.trail.sighting) and sighting.look:
                 visitor.last_looked = t

@@ -36,11 +36,12 @@ def whole(picture: Picture, scale: float = 1) -> Image:
 
 
 def resized(image: Image, size: tuple[int, int]) -> Image:
-    """Averages sixteen samples a pixel where it shrinks much, whatever the image's size."""
+    """Averages four well-spread samples a pixel, at a cost that the image's size hardly changes."""
     if image.shape[1::-1] == size:
         return image
     if image.shape[1] > 2.5 * size[0]:
-        image = cast("Image", cv2.resize(image, (2 * size[0], 2 * size[1])))
+        twice = 2 * size[0], 2 * size[1]
+        image = cast("Image", cv2.resize(image, twice, interpolation=cv2.INTER_NEAREST_EXACT))
     return cast("Image", cv2.resize(image, size))
 
 

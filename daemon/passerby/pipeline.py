@@ -58,7 +58,8 @@ class FramePipeline:
             self._perception.forget_places()
             self._resized_at, events = t, self._set_camera("resized", t)
         stage = before if before and before.size == image.size else self._set_stage(image.size)
-        if wanted := self._frames.take(t) or t >= self._hurry_at:
+        in_turn = self._frames.take(t)
+        if wanted := in_turn or t >= self._hurry_at:
             self._hurry_at = math.inf
         if wanted and t - self._resized_at >= RESIZED_S:
             if self._camera != "ok" or self._scene.is_blank or self._scene_checks.take(t):
@@ -67,7 +68,7 @@ class FramePipeline:
                 )
                 events += self._set_camera(self._scene.state(image, t, people=people), t)
             if not self._scene.is_blank:  # else tracks wait to hear whether the lens is covered
-                events += self._perception.watch(image, stage, t)
+                events += self._perception.watch(image, stage, t, hurried=not in_turn)
                 confirms_at = self._perception.tracker.confirms_at
                 self._hurry_at = confirms_at if confirms_at > t else math.inf
         return self._reported(events, t)

@@ -15,7 +15,7 @@ SLACK_S = 0.008  # frames come a little early or late
 QUIET_SCAN_S, IDLE_SCAN_S = 1.0, 5.0
 MIN_LOOK_PX = 10
 # A walker who is this unlikely to face the camera is looked at only this often.
-AWAY, AWAY_PERIOD_S = 0.15, 0.5
+AWAY, AWAY_PERIOD_S = 0.3, 0.5
 LOOK_PX, ESTIMATE_PX = 28, 115  # about how high a head is, as each network takes it
 # A face is estimated at the first period until its profile has settled. From then on only its
 # smile and eyes need following, and whether it is still the same person.
