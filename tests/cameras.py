@@ -8,6 +8,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import cv2
 import numpy as np
 
+from passerby.audience.schedule import Every
+from passerby.capture.opening import watch
 from tests.helpers import require
 from tools.cameras import MULTIPART, has_rtsp_server, part
 from tools.services import free_port, program
@@ -73,3 +75,11 @@ class _Stream(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+def paced(settings, seconds, period_s=0.2):
+    """The frames that a pipeline of this pace would get."""
+    pace = Every(period_s)
+    for frame in watch(settings, pace.is_due, seconds):
+        pace.take(frame.t)
+        yield frame

@@ -10,6 +10,7 @@ from passerby.capture.demo_scene import HEIGHT, WIDTH, DemoScene
 from tests.helpers import require
 from tools.services import Daemon, free_port, program
 
+pytest_plugins = ["tests.recording"]
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
 cv2.setNumThreads(1)

@@ -17,6 +17,7 @@ from passerby.settings.perception import DetectorSettings, EstimatorSettings
 from passerby.vision import weights
 from passerby.vision.litert import keep_outputs
 from passerby.vision.quality import symmetry
+from passerby.vision.still import estimate_still
 from tools.benchmark import macs
 from tools.terms import terms_of
 
@@ -101,7 +102,6 @@ def test_a_second_look_agrees_with_a_scan(detector, couple):
     assert np.abs(again.landmarks - face.landmarks).mean() < 0.04 * face.box.height
 
 
-@pytest.mark.xfail(strict=True, reason="a look sees a face 28 px high, so its landmarks are rough")
 def test_every_landmark_of_a_look_is_close_to_a_scans(detector, couple):
     face = detector.faces(Decoded(couple), 0.5)[0]
     (head,) = detector.look(Decoded(couple), face.box._replace(x=face.box.x + 20), 0.5)
@@ -132,6 +132,18 @@ def test_every_estimator_reads_age(detector, name):
 def test_every_estimator_reads_roll(detector, name):
     upright, rolled = upright_and_rolled(detector, name)
     assert rolled.pose.roll - upright.pose.roll == pytest.approx(20, abs=6)
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_a_mirror_image_is_a_second_opinion_with_the_same_pose(detector, name):
+    estimator = build_estimator(EstimatorSettings(backend=MANIFEST[name]["backend"], model=name))[1]
+    face = detector.faces(picture := Decoded(portraits()[0]), 0.5)[0]
+    plain, mirrored = (estimator.estimate(picture, face, mirrored=m) for m in (False, True))
+    assert mirrored.pose == pytest.approx(plain.pose, abs=6)
+    ages = [estimate.probabilities["age"] for estimate in (plain, mirrored)]
+    assert not np.array_equal(*ages)
+    still = estimate_still(estimator, picture, face)
+    assert still.probabilities["age"] == pytest.approx(np.mean(ages, 0))
 
 
 def test_symmetry_falls_when_half_a_face_is_hidden():

@@ -66,10 +66,7 @@ def test_either_detector_works_with_either_estimator(scene, detector, estimator)
     assert (first.smile is None) == (estimator == "fisher")
 
 
-UNSURE = pytest.mark.xfail(strict=True, reason="her gender is close to a guess for it, so null")
-
-
-@pytest.mark.parametrize("estimator", ["mobilenet", pytest.param("fisher", marks=UNSURE)])
+@pytest.mark.parametrize("estimator", ["mobilenet", "fisher"])
 def test_either_estimator_profiles_the_younger_woman(scene, estimator):
     pipeline = Pipeline.load(Settings(estimator={"backend": estimator}))
     profile = of_type(replay(pipeline, scene), "track.end")[0].track.profile

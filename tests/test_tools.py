@@ -154,6 +154,18 @@ def test_a_user_trains_their_own_fisher_model(own_data, tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
+def test_a_detector_can_go_on_from_the_shipped_file(couple):
+    detector = require_module("tools.training.detector")
+    file, network = ROOT / "models/passerby_models/ssd.tflite", detector.DetectorNetwork()
+    image = cv2.resize(couple, (288, 160))
+    detector.start_from_exported(network, file, sample := detector._packed(image[None]))
+    detector._scale_outputs(network, detector.PLACE_GAIN)
+    shipped = Network(file.read_bytes(), (160, 72, 12))(image)
+    for name, maps in network.eval()(sample).items():
+        assert np.abs(maps.detach().permute(0, 2, 3, 1).numpy() - shipped[name]).mean() < 0.25
+
+
+@pytest.mark.slow
 def test_the_detector_trains_and_exports_what_pytorch_computes(shared, own_data, tmp_path):
     torch = require_module("torch")
     detector = require_module("tools.training.detector")

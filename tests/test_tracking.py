@@ -123,6 +123,31 @@ def test_someone_who_passes_behind_a_nearer_person_keeps_their_id():
     assert len(story.told("track.start")) == story.now.count == 2
 
 
+def test_someone_is_given_up_soon_after_the_one_who_hid_them_has_moved_on():
+    near = person(300, 80, size=110)
+    story = Story().play(1, near, person(330, 130, size=40, clothes=1)).play(1, near)
+    assert story.now.people_count == 2
+    assert story.play(1.6, near, move=[170]).now.people_count == 1
+
+
+def test_the_tracker_learns_how_abruptly_people_turn():
+    def turning(speeds):
+        story, walker = Story(), person(200)
+        for speed in speeds:
+            story.play(0.5, walker, move=[speed])
+        assert len(story.told("person.start")) == 1
+        return story.pipeline._perception.tracker._habits.turning[0]
+
+    assert turning([20] * 24) < 0.35 < turning([200, -200] * 12)
+
+
+def test_a_walker_who_faces_away_is_seldom_looked_at_and_a_turn_is_still_seen():
+    story = Story().play(3, walker := person(20, yaw=90), move=[150])
+    assert story.models.looks <= story.models.scans / 2
+    walker.yaw = 0
+    assert story.play(0.7, walker, move=[150]).now.looking == 1
+
+
 def test_a_nearer_face_lower_in_the_frame_needs_no_more_than_any_other():
     assert Story().play(1, person(300, 40), person(290, 150, size=80, score=0.8)).now.count == 2
 

@@ -67,7 +67,7 @@ def prepare_detector(folders: tuple[Path, ...], out: Path, teachers: Path, **opt
 @click.argument("checkpoint", type=OUT)
 @click.option("--steps", default=6000, show_default=True)
 @click.option("--rate", default=0.006, show_default=True)
-@click.option("--start", type=FILE, help="A checkpoint, in place of ImageNet's weights.")
+@click.option("--start", type=FILE, help="A checkpoint or an exported detector to go on from.")
 @sets_option
 @open_option
 @seed_option

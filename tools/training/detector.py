@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from passerby.vision.ssd_layout import ANGLES, CHANNELS, LAYOUT, PLACE_GAIN, PLACES
 from tools.training.decoys import with_decoys
+from tools.training.dequantize import convolutions, start_from
 from tools.training.detector_loss import detector_loss
 from tools.training.detector_network import WIDTHS, DetectorNetwork, stages
 from tools.training.detector_scenes import Scene, Scenes
@@ -80,13 +81,28 @@ def _imitate(
     fit(network, backward, checkpoint, steps=steps, rate=0.008, seed=seed)
 
 
+def _scale_outputs(network: DetectorNetwork, place_gain: float) -> None:
+    gains = torch.ones(CHANNELS)
+    gains[PLACES], gains[ANGLES[-1] + 1 :] = place_gain, 0
+    for output in network.outputs:
+        assert isinstance(output, Conv)
+        output.rescale(gains)
+
+
+def start_from_exported(network: DetectorNetwork, file: Path, sample: Tensor) -> None:
+    start_from(network, convolutions(file), sample)
+    _scale_outputs(network, 1 / PLACE_GAIN)
+
+
 def train_detector(
     scenes: Scenes, start: Path | None, checkpoint: Path, *, steps: int, rate: float, seed: int
 ) -> None:
-    """`start` is an earlier checkpoint, or None for ImageNet's weights."""
+    """`start` is a checkpoint, an exported detector, or None for ImageNet's weights."""
     torch.manual_seed(seed)
     network = DetectorNetwork()
-    if start:
+    if start and start.suffix == ".tflite":
+        start_from_exported(network, start, _packed(_pixels(_scans(scenes, random.Random(0), 32))))
+    elif start:
         network.load_state_dict(torch.load(start)["network"])
     elif not checkpoint.exists():
         _imitate(
@@ -121,11 +137,7 @@ def train_detector(
 def export_detector(scenes: Scenes, checkpoint: Path) -> bytes:
     network, rng = DetectorNetwork(), random.Random(0)
     network.load_state_dict(torch.load(checkpoint)["network"])
-    gains = torch.ones(CHANNELS)
-    gains[PLACES], gains[ANGLES[-1] + 1 :] = PLACE_GAIN, 0
-    for output in network.outputs:
-        assert isinstance(output, Conv)
-        output.rescale(gains)
+    _scale_outputs(network, PLACE_GAIN)
     looks = ([scenes.look(rng) for _ in range(128)] for _ in range(2))
     batches = [*looks, *(_scans(scenes, rng, 16) for _ in range(6))]
     network.even_out_channels(_packed(_pixels(_scans(scenes, rng, 48))))

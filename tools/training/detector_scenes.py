@@ -30,6 +30,7 @@ SHARES = {
     "open-images-animals": (0.5, 0.4), "open-images-fruit": (0.4, 0.2), "street-fashion": (2, 0.7),
     "scut-head": (1, 2.5), "face-masks": (0.7, 1), "fairface": (2, 5), "pointing04": (0.3, 2),
 }  # fmt: skip
+MAX_PHOTO_SHARE = 0.01  # so that the few open photos of a large set are not learnt by heart
 DECOY_SHARE, MASKED_SHARE = 0.15, 0.07
 MIN_SOURCE_PX, MIN_TILE_PX = 9, 28
 # A walker's outline within their box: half its width, at each share of its height.
@@ -85,7 +86,8 @@ class _Pool:
                 for photo in photos
             ]
             worth = np.sqrt(np.clip(counts, 0.7, 16))
-            weights += list(worth / worth.sum() * SHARES.get(name, (1, 1))[use])
+            share = min(SHARES.get(name, (1, 1))[use], len(photos) * MAX_PHOTO_SHARE)
+            weights += list(worth / worth.sum() * share)
         self._cumulative = np.cumsum(weights).tolist()
         self._loaded = deque((self._load(rng) for _ in range(POOL_SIZE)), POOL_SIZE)
 

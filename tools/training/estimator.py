@@ -9,7 +9,6 @@ from torch import Tensor
 from tqdm import trange
 
 from passerby.audience.types import CLASSES, Floats
-from tools.shipping import sources_in_manifest
 from tools.training.dequantize import convolutions, start_from
 from tools.training.estimator_batches import Faces
 from tools.training.estimator_network import OUTPUTS, V4, EstimatorNetwork
@@ -67,7 +66,7 @@ def _first_network(
         start_v1_from_imagenet(network.trunk, start, sample)
         return network, {"MobileNet v1, ImageNet"}
     start_from(network, convolutions(start), sample)
-    return network, sources_in_manifest(start)
+    return network, sources_of(start)
 
 
 def train_estimator(

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
+from tools.shipping import sources_in_manifest
 from tools.training.layers import Conv
 
 CHECKPOINT_EVERY_S = 60
@@ -77,6 +78,9 @@ def _optimisers(network: nn.Module, rate: float) -> list[torch.optim.Optimizer]:
 
 
 def sources_of(checkpoint: Path) -> set[str]:
+    """Of a checkpoint, or an exported file."""
+    if checkpoint.suffix == ".tflite":
+        return sources_in_manifest(checkpoint)
     return set(torch.load(checkpoint).get("sources", [f"an unknown checkpoint, {checkpoint.name}"]))
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from passerby.audience.types import Box
+from passerby.audience.types import Box, Floats
 from passerby.vision.ssd_decoding import LOGIT, Candidates
 
 HINT = 0.3  # the score from which a far body is worth a close scan
@@ -25,21 +25,25 @@ def choose_window(
     if not len(far) or scale < ZOOM:
         return None
     margins, frame = far[:, 3:4] * MARGIN, np.array(size, np.float32)
-    starts = np.maximum(far[:, :2] - margins, 0).T[:, None]
-    ends = np.minimum(far[:, :2] + far[:, 2:4] + margins, frame - 1).T[:, None]
+    starts = np.maximum(far[:, :2] - margins, 0)
+    ends = np.minimum(far[:, :2] + far[:, 2:4] + margins, frame - 1)
+    first, last = starts.min(0), ends.max(0)
     for pixels in WINDOWS:
-        sides = np.minimum(np.multiply(pixels, scale / ZOOM), frame)[:, None, None]
-        # By axis, place and body: how far inside the window the body is.
-        corners = (frame[:, None, None] - sides) * PLACES
-        room = np.minimum(starts - corners, corners + sides - ends)
-        if (ends.max(2, keepdims=True) - starts.min(2, keepdims=True) < sides).all():
-            corner = (ends.max((1, 2)) + starts.min((1, 2)) - sides.ravel()) / 2
-            return Box(
-                *corner.clip(0, frame - sides.ravel()).tolist(), *sides.ravel().tolist()
-            ), pixels
-    across, down = (room >= 0) * (1 + room / sides / 100)
-    column, row = divmod(int((across @ down.T).argmax()), len(PLACES))
-    return Box(corners[0, column, 0], corners[1, row, 0], *sides.ravel().tolist()), pixels
+        sides = np.minimum(np.multiply(pixels, scale / ZOOM), frame)
+        if (last - first < sides).all():
+            corner = ((first + last - sides) / 2).clip(0, frame - sides)
+            break
+    else:
+        corner = _fullest(starts, ends, sides, PLACES * (frame - sides))
+    return Box(*corner.tolist(), *sides.tolist()), pixels
+
+
+def _fullest(starts: Floats, ends: Floats, sides: Floats, corners: Floats) -> Floats:
+    """Of every left with every top in `corners`, the pair whose window holds the most boxes."""
+    room = np.minimum(starts - corners[:, None], corners[:, None] + sides - ends)
+    held = (room >= 0) * (1 + room / sides / 100)  # at a tie, the one with most room to spare
+    left, top = divmod(int((held[..., 0] @ held[..., 1].T).argmax()), len(corners))
+    return np.array((corners[left, 0], corners[top, 1]))
 
 
 def merged(scan: Candidates, close: Candidates, window: Box, size: tuple[int, int]) -> Candidates:
