@@ -7,7 +7,6 @@ from passerby.audience.types import Box
 
 # Each of these is across the image, up it, and toward the camera.
 SPEED = (1.1, 0.25, 1.0)  # one standard deviation of a newcomer's, in metres a second
-FADING_S = (math.inf, 2, 3)  # of a speed: a bob, or a step nearer, does not go on for ever
 # One standard deviation of how a speed has changed after a second: at first, and at least and most.
 TURNING, TURNING_RANGE = (0.6, 0.3, 0.5), (0.28, 1.2)
 LEARNING_RATE, LEARNS_AFTER, MAX_LESSON = 0.03, 4, 6  # of `Habits`: sightings; a miss, squared
@@ -111,10 +110,11 @@ class Motion:
 
     def advance(self, t: float) -> None:
         units = self._per_metre(self._now.height)
-        for axis, turning, unit, fading_s in zip(
-            self._axes, self._habits.turning, units, FADING_S, strict=True
+        for axis, turning, unit, usual in zip(
+            self._axes, self._habits.turning, units, SPEED, strict=True
         ):
-            axis.advance(t - self.t, turning * unit, fading_s)
+            # A speed fades at the rate that keeps turning from driving it past the usual.
+            axis.advance(t - self.t, turning * unit, 2 * (usual / turning) ** 2)
         self.t, self._now = t, self._ahead(0)
 
     def correct(self, head: Box, error: float) -> None:

@@ -22,8 +22,11 @@ CONFIRM_S, GIVE_UP_S = 0.06, 5.0  # how long that takes, at least and at most
 BODY_SHARE, MISSED_BELIEF = 0.85, 0.3
 # Animals and things are mistaken for a face with no body, or for a body that does not move.
 FACE_DOUBT, STANDING_DOUBT = 0.22, 0.1
-HIDDEN_SHARE = 0.4  # of a body, behind another
-LINGER, STANDING_S = 3.2, 5.0  # times the grace, for one who is hidden or has stood for this long
+# Of a body, behind another's: when it is hidden, and when it has just come out.
+HIDDEN_SHARE, EMERGING_SHARE = 0.3, 0.1
+EMERGED = 8.0  # off the surprise of one who comes out from behind whoever hid the lost person
+MAX_DOUBT = 3.0  # of the place of one lost in the open, in head heights for each second of grace
+LINGER, STANDING_S = 4.0, 5.0  # times the grace, for one who is hidden or has stood for this long
 
 
 def _belief(trail: Trail, t: float, face_doubt: float) -> float:
@@ -76,12 +79,12 @@ class Tracker:
         for trail in self.trails:
             trail.missed = not trail.sighting
         heads = [trail.head(t) for trail in self.trails if trail.sighting]
-        self.trails += [
-            Trail(sighting, stage, self._habits, t)
-            for sighting in spare.values()
-            if sighting.score >= self._min_score
-            and all(sighting.head.overlap(head) < SAME_HEAD for head in heads)
-        ]
+        for sighting in spare.values():
+            if sighting.score >= self._min_score and all(
+                sighting.head.overlap(head) < SAME_HEAD for head in heads
+            ):
+                self.trails.append(newcomer := Trail(sighting, stage, self._habits, t))
+                newcomer.cover = self._cover_of(newcomer, EMERGING_SHARE, t)
 
     def link_look(self, trail: Trail, heads: Sequence[Head], t: float) -> None:
         """Of the heads near a trail, its own is the likeliest that nobody else has a claim to."""
@@ -120,6 +123,7 @@ class Tracker:
         """One who moves and dresses like someone who was lost is that person."""
         lost = {
             trail: trail.surprise_at(newcomer, t)
+            - EMERGED * (newcomer.cover is not None and newcomer.cover is trail.cover)
             for trail in self.trails
             if trail.id and trail.missed and trail.last_seen <= newcomer.first_seen
         }
@@ -129,19 +133,30 @@ class Tracker:
         else:
             newcomer.id = next(self._ids)
 
+    def _cover_of(self, trail: Trail, least_share: float, t: float) -> Trail | None:
+        """The person in sight whose body overlaps this one's most."""
+        body, cover = trail.body(t), None
+        most = least_share * body.width * body.height
+        for other in self.trails:
+            if other.id and not other.missed and (area := other.body(t).intersection(body)) > most:
+                cover, most = other, area
+        return cover
+
     def _stays(self, trail: Trail, stage: Stage, t: float) -> bool:
         if not trail.id:
             return trail.evidence > GIVEN_UP and trail.last_seen - trail.first_seen <= GIVE_UP_S
         if not trail.missed:
             return True
-        (x, y), (width, height), body = trail.head(t).centre, stage.size, trail.body(t)
+        (x, y), (width, height) = trail.head(t).centre, stage.size
         if not 0 <= x <= width or y > height:  # a tall person's head may be above the frame
             return False
         stood = trail.last_seen - trail.first_seen >= STANDING_S and trail.is_standing
-        lingers = stood or any(
-            other.body(t).intersection(body) > HIDDEN_SHARE * body.width * body.height
-            for other in self.trails
-            if other.id and not other.missed
-        )
-        trail.absence_s += self._step_s / (LINGER if lingers else 1)
+        if cover := self._cover_of(trail, HIDDEN_SHARE, t):
+            trail.cover = cover
+        if stood or cover:
+            trail.absence_s += self._step_s / LINGER
+        elif trail.motion.doubt > MAX_DOUBT * self._grace_s:
+            return False
+        else:
+            trail.absence_s += self._step_s
         return trail.absence_s <= self._grace_s

@@ -15,7 +15,7 @@ SHORTEST_WALKER = 6.8  # head heights; a shorter box has lost its legs behind so
 SHAPE_MEMORY, COLOUR_MEMORY = 0.5, 0.75  # the share that each sighting leaves as it was
 # What a likeness of clothes is worth against the surprise of a place.
 COLOUR_WEIGHT, USUAL_COLOUR_GAP = 14.0, 0.3
-MAX_GROWTH = 2.1  # of a head, against what was expected
+MAX_GROWTH, GROWTH_PER_S = 2.0, 0.6  # of a head, against what was expected; more while unseen
 STANDING_SPEED = 0.35  # metres a second
 
 
@@ -32,6 +32,7 @@ class Trail:
         )
         self.evidence = 0.0  # that this is a person
         self.absence_s = 0.0  # since they were last seen; time behind someone counts for less
+        self.cover: Trail | None = None  # whom they last went behind, or came out from behind
         self._shape: Box | None = None
         self._colours: Floats | None = None
         self._keep(sighting, t)
@@ -61,6 +62,7 @@ class Trail:
     def see(self, sighting: Sighting, t: float) -> None:
         self.motion.correct(sighting.head, _error(sighting))
         look, self.absence_s = self.look, 0
+        self.cover = None if self.id else self.cover
         self._keep(sighting, t)
         self.look = sighting.look or look
 
@@ -82,8 +84,8 @@ class Trail:
 
     def surprise(self, sighting: Sighting) -> float:
         """How unlikely it is that the sighting is this person."""
-        ratio = sighting.head.height / self.head(self.motion.t).height
-        if not 1 / MAX_GROWTH < ratio < MAX_GROWTH:
+        most = MAX_GROWTH + GROWTH_PER_S * ((t := self.motion.t) - self.last_seen)
+        if not 1 / most < sighting.head.height / self.head(t).height < most:
             return math.inf
         if (total := self.motion.surprise(sighting.head, _error(sighting))) == math.inf:
             return total
@@ -104,4 +106,4 @@ class Trail:
         """The other trail was this person all along."""
         self.motion, self._shape = other.motion, other._shape
         self.sighting, self.look, self.last_seen = other.sighting, other.look, other.last_seen
-        self.missed, self.absence_s = False, 0
+        self.missed, self.absence_s, self.cover = False, 0, None
