@@ -24,9 +24,9 @@ BODY_SHARE, MISSED_BELIEF = 0.85, 0.3
 FACE_DOUBT, STANDING_DOUBT = 0.22, 0.1
 # Of a body, behind another's: when it is hidden, and when it has just come out.
 HIDDEN_SHARE, EMERGING_SHARE = 0.3, 0.1
-EMERGED = 8.0  # off the surprise of one who comes out from behind whoever hid the lost person
-MAX_DOUBT = 3.0  # of the place of one lost in the open, in head heights for each second of grace
-LINGER, STANDING_S = 4.0, 5.0  # times the grace, for one who is hidden or has stood for this long
+EMERGED = 6.0  # off the surprise of one who comes out from behind whoever hid the lost person
+MAX_DOUBT = 5.0  # of a lost walker's place, in head heights for each second of grace
+LINGER, STANDING_S = 3.5, 5.0  # times the grace, for one who is hidden or has stood for this long
 
 
 def _belief(trail: Trail, t: float, face_doubt: float) -> float:
@@ -153,10 +153,6 @@ class Tracker:
         stood = trail.last_seen - trail.first_seen >= STANDING_S and trail.is_standing
         if cover := self._cover_of(trail, HIDDEN_SHARE, t):
             trail.cover = cover
-        if stood or cover:
-            trail.absence_s += self._step_s / LINGER
-        elif trail.motion.doubt > MAX_DOUBT * self._grace_s:
-            return False
-        else:
-            trail.absence_s += self._step_s
-        return trail.absence_s <= self._grace_s
+        trail.absence_s += self._step_s / (LINGER if stood or cover else 1)
+        could_be_anywhere = trail.motion.doubt > MAX_DOUBT * self._grace_s and not stood
+        return trail.absence_s <= self._grace_s and not could_be_anywhere
