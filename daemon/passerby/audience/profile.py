@@ -14,7 +14,7 @@ INTERVAL = (0.1, 0.9)
 # lacking it: enough to be right 85% of the time, also where the trait is rare.
 SURE: dict[tuple[str, object], float] = {
     ("gender", "female"): 0.6, ("gender", "male"): 0.6, ("smile", True): 0.75,
-    ("eyewear", True): 0.75, ("beard", True): 0.75, ("moustache", True): 0.95,
+    ("eyewear", True): 0.75, ("beard", True): 0.75, ("moustache", True): 0.7,
     ("eyes", "closed"): 0.9,
 }  # fmt: skip
 LIKELIER = 0.55  # for any other value

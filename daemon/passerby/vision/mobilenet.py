@@ -18,6 +18,9 @@ DEGREES_PER_UNIT = 10.0  # of the pose head
 # Most older faces in the training data are men's. From this age, the file's `older_women` is added
 # to the log odds of female, to undo that.
 OLDER_FROM = 50
+# On a smaller face a beard or a shadow passes for a moustache, which is then at most this likely.
+MOUSTACHE_PX, BLURRED_MOUSTACHE = 48, 0.6
+MIRRORED_ZOOM = 0.885  # two views that differ more err together less
 
 
 class MobileNetEstimator:
@@ -28,7 +31,8 @@ class MobileNetEstimator:
         self._side, self._older_women = description["side"], description.get("older_women", 0)
 
     def estimate(self, picture: Picture, face: Face, *, mirrored: bool = False) -> Estimate:
-        aligned = warp(picture, upright_square(face, self._side), self._side)
+        square = upright_square(face, self._side, MIRRORED_ZOOM if mirrored else 1)
+        aligned = warp(picture, square, self._side)
         outputs = self._network(cast("Image", cv2.flip(aligned, 1)) if mirrored else aligned)
         yaw, pitch, roll = (
             unit * DEGREES_PER_UNIT for unit in outputs.pop("pose").ravel().tolist()
@@ -43,6 +47,9 @@ class MobileNetEstimator:
                 [math.exp(self._older_women * older), 1], "f4"
             )
             probabilities["gender"] = odds / odds.sum()
+        if "moustache" in probabilities and face.box.height < MOUSTACHE_PX:
+            chance = min(probabilities["moustache"][1], BLURRED_MOUSTACHE)
+            probabilities["moustache"] = np.array([1 - chance, chance], "f4")
         turn = -1 if mirrored else 1
         pose = Pose(turn * yaw, pitch, turn * roll + math.degrees(face_roll(face)))
         return Estimate(pose, quality(aligned, face), probabilities)
