@@ -24,7 +24,9 @@ class Metric(NamedTuple):
 
     def cell(self, outcomes: Sequence[Outcome]) -> str:
         known = (
-            o.pose if self.trait == "pose" else getattr(o.profile, self.trait, None)
+            o.pose
+            if self.trait == "pose"
+            else self.trait in o.chances or getattr(o.profile, self.trait, None)
             for o in outcomes
         )
         return format(self.score(outcomes), self.form) if any(known) else ""

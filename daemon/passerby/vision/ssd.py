@@ -22,7 +22,10 @@ MAX_SCAN_SIDE = 1024
 OWN_HEAD, TWIN = 1.1, 0.5  # head heights from where a body puts its head: to its own, to its twin's
 PART_OF_FACE = 0.8  # of a weaker box, lying inside a stronger one
 PLAIN_HEAD = 0.85  # the score from which a large head in a scan needs no look
-MAX_STILL_LOOKS, STILL_ZOOM = 200, 1.35  # a still image's faces are looked at more closely
+MAX_STILL_LOOKS = 200
+# The zoom of a second look at a still image's face, and that look's share in the score. A scan is
+# a poor judge of a face that fills half the picture.
+SECOND_LOOK, FILLING_LOOK = (1.35, 0.5), (1.0, 0.7)
 
 
 def scan_size(size: tuple[int, int], pixels: float) -> tuple[int, int]:
@@ -141,14 +144,15 @@ class SsdDetector:
 
     def _checked(self, picture: Picture, face: Face) -> Face:
         """A second opinion, from a look at the picture's own pixels."""
-        least = face.score / 8
-        looks = (head.face for head in self.look(picture, face.box.scaled(1 / STILL_ZOOM), least))
-        if not (again := next((f for f in looks if f.box.overlap(face.box) > SAME_HEAD), None)):
-            return replace(face, score=math.sqrt(face.score * least))
+        least, fills = face.score / 8, face.box.height > min(picture.size) / 2
+        zoom, trust = FILLING_LOOK if fills else SECOND_LOOK
+        looks = (head.face for head in self.look(picture, face.box.scaled(1 / zoom), least))
+        again = next((f for f in looks if f.box.overlap(face.box) > SAME_HEAD), None)
+        score = face.score ** (1 - trust) * (again.score if again else least) ** trust
+        if not again:
+            return replace(face, score=score)
         box = Box(*((a + b) / 2 for a, b in zip(face.box, again.box, strict=True)))
-        return Face(
-            box, math.sqrt(face.score * again.score), (face.landmarks + again.landmarks) / 2
-        )
+        return Face(box, score, (face.landmarks + again.landmarks) / 2)
 
 
 def _distinct(faces: list[Face]) -> list[Face]:
