@@ -19,13 +19,15 @@ SAME_HEAD = 0.15  # overlap
 # With each scan a newcomer gains the evidence by which the belief in them exceeds `min_score`.
 CONFIRMED, GIVEN_UP = 0.15, -0.2
 CONFIRM_S, GIVE_UP_S = 0.06, 5.0  # how long that takes, at least and at most
-BODY_SHARE, MISSED_BELIEF = 0.85, 0.3
+MISSED_BELIEF = 0.3
+# A look's share in the belief: at a small head, and at one so large that it should be found.
+LOOK_SHARES, PLAIN_HEAD_PX = (0.15, 0.28), 22
 # Animals and things are mistaken for a face with no body, or for a body that does not move.
 FACE_DOUBT, STANDING_DOUBT = 0.22, 0.1
 # Of a body, behind another's: when it is hidden, and when it has just come out.
 HIDDEN_SHARE, EMERGING_SHARE = 0.3, 0.1
 EMERGED = 6.0  # off the surprise of one who comes out from behind whoever hid the lost person
-MAX_DOUBT = 5.0  # of a lost walker's place, in head heights for each second of grace
+MAX_DOUBT = 4.0  # of a lost walker's place, in head heights for each second of grace
 LINGER, STANDING_S = 3.5, 5.0  # times the grace, for one who is hidden or has stood for this long
 
 
@@ -35,7 +37,8 @@ def _belief(trail: Trail, t: float, face_doubt: float) -> float:
         return MISSED_BELIEF
     head, face = (trail.look.score, trail.look.face.score) if trail.look else (0, 0)
     standing = trail.is_standing and t > trail.first_seen
-    by_body = BODY_SHARE * sighting.body_score + (1 - BODY_SHARE) * head - STANDING_DOUBT * standing
+    share = LOOK_SHARES[trail.head(t).height >= PLAIN_HEAD_PX]
+    by_body = (1 - share) * sighting.body_score + share * head - STANDING_DOUBT * standing
     return max(by_body, (sighting.head_score + face) / 2 - face_doubt)
 
 
