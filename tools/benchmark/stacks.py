@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -99,10 +100,10 @@ def replay(stack: Stack, frames: Iterable[tuple[Image | Picture, float]]) -> Run
     return run
 
 
-def replay_file(stack: Pipeline, path: Path) -> Run:
-    """As `passerby analyze --every-frame` does."""
+def replay_file(stack: Pipeline, path: Path, late: int = 0) -> Run:
+    """As `passerby analyze --every-frame` does, without the first `late` frames."""
     video = Video(path)
-    return replay(stack, ((video.picture(), t) for t in video.times()))
+    return replay(stack, ((video.picture(), t) for t in islice(video.times(), late, None)))
 
 
 def median_ms(work: Callable[[], object], runs: int = 200) -> float:

@@ -17,17 +17,19 @@ from tools.tables import ROOT, Table
 
 WALKERS = {STREET: 25, CAMPUS: 8, SQUARE: 9, MALL: 44}  # who ever count, by the protocol
 MODELS = ("default", "open")
+STARTS = 6  # at 30 fps, each has other frames scanned
 PAUSES = ("pause-1-person.mp4", "pause-2-people.mp4")
 # What `passerby bench` offers, the defaults first: variant, max_rate and follow_rate.
 RATES = (("fast", 5, 5), ("accurate", 10, 10), ("accurate", 5, 5), ("fast", 2.5, 5), ("fast", 1, 5))
 RATES_FILE = ROOT / "models/passerby_models/rates.json"
 
 
-def street_score(file: Path, **detector: Any) -> Score:
+def street_score(file: Path, late: int = 0, **detector: Any) -> Score:
+    """`late` frames are left out at the start."""
     video = Video(file)
     next(video.times())
     truth = read_truth(file.with_suffix(".txt"), video.picture().size)
-    return score(replay_file(Passerby(detector=detector), file).people, truth)
+    return score(replay_file(Passerby(detector=detector), file, late).people, truth[late:])
 
 
 def streets(shared: Path) -> Table:
@@ -38,6 +40,14 @@ def streets(shared: Path) -> Table:
     for model in MODELS:
         run = replay_file(Passerby(detector={"model": model}), shared / "video" / BACKS)
         yield [Path(BACKS).stem, f"`{model}`", 6, clips.count_ids(run.people, BACKS), "", ""]
+
+
+def street_starts(shared: Path) -> Table:
+    scores = [street_score(shared / "video" / STREET, late) for late in range(STARTS)]
+    yield ["Street, from frame", *range(1, STARTS + 1)]
+    yield ["Counted", *(s.tracks for s in scores)]
+    yield ["IDF1", *(f"{s.idf1:.3f}" for s in scores)]
+    yield ["Seconds", *(f"{s.seconds:.2f}" for s in scores)]
 
 
 def _cell(run: Run, clip: str, *, mirrored: bool = False) -> str:
@@ -58,7 +68,7 @@ def doorway(shared: Path) -> Table:
     frames = clips.decode(file := shared / "video" / DOORWAY)
     truth = read_truth(file.with_suffix(".txt"), frames[0][0].shape[1::-1], bodies=False)
     yield ["Doorway, 24 people", "People / tracks", "IDF1 of faces"]
-    for late in range(6):
+    for late in range(STARTS):
         run = replay(Passerby(), frames[late:])
         idf1 = score(run.faces, truth[late:], bodies=False).idf1
         yield [f"From frame {late + 1}", _cell(run, DOORWAY), f"{idf1:.3f}"]

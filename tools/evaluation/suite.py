@@ -39,6 +39,7 @@ def tables(data: Path, shared: Path, model: str, *, write: bool) -> dict[str, Ca
 
     return {
         "streets": lambda: streets.streets(shared),
+        "street-starts": lambda: streets.street_starts(shared),
         "doorway": lambda: streets.doorway(shared),
         "counts": lambda: streets.counts(shared),
         "rates": lambda: streets.rates(shared, write=write),

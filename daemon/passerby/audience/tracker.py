@@ -27,7 +27,6 @@ FACE_DOUBT, STANDING_DOUBT = 0.22, 0.1
 # Of a body, behind another's: when it is hidden, and when it has just come out.
 HIDDEN_SHARE, EMERGING_SHARE = 0.3, 0.1
 EMERGED = 6.0  # off the surprise of one who comes out from behind whoever hid the lost person
-MAX_DOUBT = 4.0  # of a lost walker's place, in head heights for each second of grace
 LINGER, STANDING_S = 3.5, 5.0  # times the grace, for one who is hidden or has stood for this long
 
 
@@ -157,5 +156,4 @@ class Tracker:
         if cover := self._cover_of(trail, HIDDEN_SHARE, t):
             trail.cover = cover
         trail.absence_s += self._step_s / (LINGER if stood or cover else 1)
-        could_be_anywhere = trail.motion.doubt > MAX_DOUBT * self._grace_s and not stood
-        return trail.absence_s <= self._grace_s and not could_be_anywhere
+        return trail.absence_s <= self._grace_s
