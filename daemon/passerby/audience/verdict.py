@@ -11,7 +11,7 @@ from passerby.vocabulary import AgeGroup
 
 # Chances of being under 18: from which a profile is withheld, under which that is lifted again,
 # and under which someone is surely an adult.
-WITHHOLD, LIFT, SURELY_ADULT = 0.14, 0.1, 0.016
+WITHHOLD, LIFT, SURELY_ADULT = 0.14, 0.1, 0.01
 AGE_STEP = 2  # years that the pooled age must move before the published one follows
 GROUP_ODDS = 2.0  # by which another age group must lead before it replaces the one shown
 
