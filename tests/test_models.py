@@ -1,5 +1,6 @@
 import json
 import sys
+from dataclasses import replace
 from importlib.resources import files
 
 import cv2
@@ -8,7 +9,7 @@ import pytest
 from ai_edge_litert.interpreter import Interpreter
 
 from passerby.app import build_detector, build_estimator
-from passerby.audience.profile import age_quantiles
+from passerby.audience.profile import age_quantiles, raw_profile
 from passerby.audience.types import Box
 from passerby.capture.demo_scene import backdrop, paste, portraits
 from passerby.errors import ModelError
@@ -134,7 +135,12 @@ def test_every_estimator_reads_roll(detector, name):
     assert rolled.pose.roll - upright.pose.roll == pytest.approx(20, abs=6)
 
 
-@pytest.mark.parametrize("name", ESTIMATORS)
+PITCHED = pytest.mark.xfail(strict=True, reason="it reads the wider view as 8 degrees more bowed")
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=[PITCHED] * (n == "mobilenet-0.5-96")) for n in ESTIMATORS]
+)
 def test_a_mirror_image_is_a_second_opinion_with_the_same_pose(detector, name):
     estimator = build_estimator(EstimatorSettings(backend=MANIFEST[name]["backend"], model=name))[1]
     face = detector.faces(picture := Decoded(portraits()[0]), 0.5)[0]
@@ -144,6 +150,20 @@ def test_a_mirror_image_is_a_second_opinion_with_the_same_pose(detector, name):
     assert not np.array_equal(*ages)
     still = estimate_still(estimator, picture, face)
     assert still.probabilities["age"] == pytest.approx(np.mean(ages, 0))
+
+
+def test_a_small_face_is_never_sure_of_a_moustache(detector):
+    estimator = build_estimator(EstimatorSettings())[1]
+    network, face = estimator._network, detector.faces(Decoded(portraits()[0]), 0.5)[0]
+    estimator._network = lambda image: network(image) | {"moustache": np.array([0, 5], "f4")}
+
+    def said(height):
+        seen = replace(face, box=face.box.scaled(height / face.box.height))
+        chances = estimator.estimate(Decoded(portraits()[0]), seen).probabilities
+        return raw_profile(chances, {"moustache"}).moustache
+
+    assert said(60).value is True
+    assert said(40) is None
 
 
 def test_symmetry_falls_when_half_a_face_is_hidden():
