@@ -125,7 +125,7 @@ class Tracker:
         """One who moves and dresses like someone who was lost is that person."""
         lost = {
             trail: trail.surprise_at(newcomer, t)
-            - EMERGED * (newcomer.cover is not None and newcomer.cover is trail.cover)
+            - EMERGED * (newcomer.cover is not None and newcomer.cover == trail.cover)
             for trail in self.trails
             if trail.id and trail.missed and trail.last_seen <= newcomer.first_seen
         }
@@ -135,13 +135,13 @@ class Tracker:
         else:
             newcomer.id = next(self._ids)
 
-    def _cover_of(self, trail: Trail, least_share: float, t: float) -> Trail | None:
-        """The person in sight whose body overlaps this one's most."""
+    def _cover_of(self, trail: Trail, least_share: float, t: float) -> int | None:
+        """The id of the person in sight whose body overlaps this one's most."""
         body, cover = trail.body(t), None
         most = least_share * body.width * body.height
         for other in self.trails:
             if other.id and not other.missed and (area := other.body(t).intersection(body)) > most:
-                cover, most = other, area
+                cover, most = other.id, area
         return cover
 
     def _stays(self, trail: Trail, stage: Stage, t: float) -> bool:

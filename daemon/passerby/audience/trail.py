@@ -32,7 +32,7 @@ class Trail:
         )
         self.evidence = 0.0  # that this is a person
         self.absence_s = 0.0  # since they were last seen; time behind someone counts for less
-        self.cover: Trail | None = None  # whom they last went behind, or came out from behind
+        self.cover: int | None = None  # the id of whom they last went behind, or came from behind
         self._shape: Box | None = None
         self._colours: Floats | None = None
         self._keep(sighting, t)
