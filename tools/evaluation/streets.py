@@ -24,7 +24,7 @@ RATES = (("fast", 5, 5), ("accurate", 10, 10), ("accurate", 5, 5), ("fast", 2.5,
 RATES_FILE = ROOT / "models/passerby_models/rates.json"
 
 
-def street_score(file: Path, late: int = 0, **detector: Any) -> Score:
+def street_score(file: Path, late: int = 0, /, **detector: Any) -> Score:
     """`late` frames are left out at the start."""
     video = Video(file)
     next(video.times())

@@ -55,7 +55,7 @@ def merged(scan: Candidates, close: Candidates, window: Box, size: tuple[int, in
         for at, side in zip((x + width, y + height), size, strict=True)
     ]
     rows = np.concatenate((scan, close))
-    inside = ((rows[:, :2] > start) & (rows[:, :2] + rows[:, 2:4] < end)).all(1)
+    inside = np.asarray(((rows[:, :2] > start) & (rows[:, :2] + rows[:, 2:4] < end)).all(1))
     rows[: len(scan), LOGIT] -= OUTRANKED * inside[: len(scan)]
     inside[: len(scan)] = True
     return rows[inside]
