@@ -166,13 +166,14 @@ def test_a_detector_can_go_on_from_the_shipped_file(couple):
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(600)
 def test_the_detector_trains_and_exports_what_pytorch_computes(shared, own_data, tmp_path):
     torch = require_module("torch")
     detector = require_module("tools.training.detector")
     labels = require_module("tools.training.detector_labels")
     photos, checkpoint, model = tmp_path / "photos", tmp_path / "ssd.pt", tmp_path / "ssd.tflite"
     tool("prepare-detector", own_data, "--out", photos)
-    tool("train-detector", photos, checkpoint, "--steps", 60, "--rate", 0.02)
+    tool("train-detector", photos, checkpoint, "--steps", 150, "--rate", 0.02)
     network = detector.DetectorNetwork()
     network.load_state_dict((saved := torch.load(checkpoint))["network"])
     # So few steps do not settle the batch norms' running statistics.
