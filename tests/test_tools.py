@@ -155,6 +155,7 @@ def test_a_user_trains_their_own_fisher_model(own_data, tmp_path, monkeypatch):
 
 @pytest.mark.slow
 def test_a_detector_can_go_on_from_the_shipped_file(couple):
+    require_module("torch")
     detector = require_module("tools.training.detector")
     file, network = ROOT / "models/passerby_models/ssd.tflite", detector.DetectorNetwork()
     image = cv2.resize(couple, (288, 160))
