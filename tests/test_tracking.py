@@ -123,10 +123,11 @@ def test_someone_who_passes_behind_a_nearer_person_keeps_their_id():
     assert len(story.told("track.start")) == story.now.count == 2
 
 
-def test_whoever_comes_out_from_behind_someone_is_the_person_who_went_behind_them():
+@pytest.mark.parametrize("clothes", [1, 2])  # half hidden, they take on the other's colours
+def test_whoever_comes_out_from_behind_someone_is_the_person_who_went_behind_them(clothes):
     near = person(300, 80, size=110)
     story = Story().play(2, near, person(250, size=30, clothes=1)).play(2, near)
-    story.play(1, near, person(400, size=52, clothes=1))
+    story.play(1, near, person(400, size=52, clothes=clothes))
     assert [start.person.id for start in story.told("person.start")] == [1, 2]
     assert story.now.people_count == 2
 
