@@ -2,7 +2,8 @@
 
 import os
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial, reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -31,6 +32,19 @@ teachers_option = click.option(
     "--teachers", type=FOLDER, default=lambda: next(_in_shared("peers"), "teachers"),
     help="The folder with the teachers' files, which docs/training.md lists.",
 )  # fmt: skip
+
+
+def run_options(steps: int, rate: float, batch: str) -> Callable[[Any], Any]:
+    """The fields of a `Run`."""
+    count = partial(click.option, show_default=True)
+    options = (
+        count("--steps", default=steps, type=click.IntRange(1), help=f"Of {batch} each."),
+        count("--rate", default=rate, type=click.FloatRange(0, min_open=True)),
+        count("--scale", default=1, type=click.IntRange(1), help="Times as large a step."),
+        count("--workers", default=0, type=click.IntRange(0), help="Processes that draw batches."),
+        seed_option,
+    )
+    return lambda command: reduce(lambda inner, option: option(inner), options[::-1], command)
 
 
 def _scenes(photos: Path, sets: tuple[str, ...], only_open: bool) -> "Scenes":
@@ -65,12 +79,10 @@ def prepare_detector(folders: tuple[Path, ...], out: Path, teachers: Path, **opt
 @click.command()
 @click.argument("photos", type=FOLDER)
 @click.argument("checkpoint", type=OUT)
-@click.option("--steps", default=6000, show_default=True)
-@click.option("--rate", default=0.006, show_default=True)
+@run_options(6000, 0.006, "10 scans and 32 looks")
 @click.option("--start", type=FILE, help="A checkpoint or an exported detector to go on from.")
 @sets_option
 @open_option
-@seed_option
 def train_detector(
     photos: Path,
     checkpoint: Path,
@@ -80,9 +92,9 @@ def train_detector(
     **options: Any,
 ) -> None:
     """Train the detector, or resume its training."""
-    from tools.training import detector
+    from tools.training import detector, fit
 
-    detector.train_detector(_scenes(photos, sets, only_open), start, checkpoint, **options)
+    detector.train_detector(_scenes(photos, sets, only_open), start, checkpoint, fit.Run(**options))
 
 
 @click.command()
@@ -123,6 +135,18 @@ def prepare_estimator(folders: tuple[Path, ...], out: Path, traits: int, teacher
 @click.command()
 @click.argument("store", type=FOLDER)
 @click.argument("checkpoint", type=OUT)
+@run_options(2000, 0.0002, "128 faces")
+@sets_option
+def train_teacher(store: Path, checkpoint: Path, sets: tuple[str, ...], **options: Any) -> None:
+    """Fine-tune SigLIP 2 as a teacher for train-estimator. It needs a GPU, or days."""
+    from tools.training import estimator, fit
+
+    estimator.train_teacher(_faces(store, sets, "train"), checkpoint, fit.Run(**options))
+
+
+@click.command()
+@click.argument("store", type=FOLDER)
+@click.argument("checkpoint", type=OUT)
 @click.option(
     "--width", type=click.Choice(["0.25", "0.5", "0.75", "1.0"]),
     help="Train the paper's MobileNet v1 at this width, in place of MobileNetV4.",
@@ -132,32 +156,33 @@ def prepare_estimator(folders: tuple[Path, ...], out: Path, traits: int, teacher
     type=click.IntRange(64, 224),
     help="In pixels: 144, or 112 for a v1, or that of --start.",
 )
-@click.option("--steps", default=10000, show_default=True, help="Of 128 faces each.")
-@click.option("--rate", default=0.005, show_default=True)
+@run_options(10000, 0.005, "128 faces")
 @click.option(
     "--start",
     type=FILE,
     help="A checkpoint or an exported V4; with --width, the v1's ImageNet file.",
 )
-@click.option("--teacher", type=FILE, help="A checkpoint that labels what the sets leave unknown.")
+@click.option("--teacher", type=FILE, help="A checkpoint of train-teacher or this, to imitate.")
 @sets_option
-@seed_option
 def train_estimator(
     store: Path,
     checkpoint: Path,
     width: str | None,
+    side: int | None,
+    teacher: Path | None,
     start: Path | None,
     sets: tuple[str, ...],
     **options: Any,
 ) -> None:
     """Train the multitask network, or resume its training."""
-    from tools.training import estimator
+    from tools.training import estimator, fit
     from tools.training.estimator_network import V4
 
     if width and not (start := start or next(_in_shared(f"init/mobilenet_v1_{width}_*"), None)):
         raise click.UsageError("--width needs --start, with that MobileNet's ImageNet file")
+    faces, run = _faces(store, sets, "train"), fit.Run(**options)
     estimator.train_estimator(
-        _faces(store, sets, "train"), start, checkpoint, width=float(width or V4), **options
+        faces, start, checkpoint, run, width=float(width or V4), side=side, teacher=teacher
     )
 
 
@@ -207,5 +232,5 @@ def train_fisher(folders: tuple[Path, ...], out: Path, limit: int, seed: int) ->
 
 COMMANDS = (
     prepare_detector, train_detector, export_detector,
-    prepare_estimator, train_estimator, export_estimator, train_fisher,
+    prepare_estimator, train_teacher, train_estimator, export_estimator, train_fisher,
 )  # fmt: skip

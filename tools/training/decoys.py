@@ -15,7 +15,7 @@ from passerby.vision.ssd_layout import CHANNELS, PLACE_GAIN, PLACES
 from tools.faces import load_image
 from tools.training.detector_labels import Photo
 from tools.training.detector_network import DetectorNetwork
-from tools.training.fit import autocast
+from tools.training.hardware import autocast, on_device
 from tools.training.layers import as_input
 
 PIXELS, MIN_SCORE = 224 * 160, 0.3
@@ -30,10 +30,12 @@ def with_decoys(network: DetectorNetwork, photos: Iterable[Photo]) -> Iterator[P
     for photo in tqdm([p for p in photos if not len(p.heads) + len(p.bodies)], "finding decoys"):
         height, width, _ = (image := load_image(photo.file)).shape
         _, down = size = scan_size((width, height), PIXELS)
+        pixels = on_device(resized(image, size).reshape(1, down, -1, 12).copy())
         with autocast():
-            outputs = network(as_input(resized(image, size).reshape(1, down, -1, 12).copy()))
+            outputs = network(as_input(pixels))
         raw = {
-            name: maps.float().permute(0, 2, 3, 1).numpy() * gains for name, maps in outputs.items()
+            name: maps.float().permute(0, 2, 3, 1).cpu().numpy() * gains
+            for name, maps in outputs.items()
         }
         maps = Maps(raw, Box(0, 0, width, height))
         boxes = [head.face.box for head in maps.heads(MIN_SCORE)]

@@ -1,7 +1,6 @@
 """Gives each labelled head and body to the cells that should find it, and scores their answers."""
 
 import math
-from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -11,8 +10,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from passerby.vision import ssd_layout as layout
-from tools.training.detector_scenes import Scene
-from tools.training.head_labels import Heads
+from tools.training.detector_batches import SceneBatch, Table
+from tools.training.hardware import on_device
 
 
 class _Kind(NamedTuple):
@@ -35,7 +34,7 @@ BODIES = _Kind(
     {8: (0, 54), 16: (26, 125), 32: (64, math.inf)}, 14, 0.4, (0.42, 0.33),
 )  # fmt: skip
 
-ANGLE_WEIGHTS = torch.tensor([0.35, 0.6, 0.45])
+ANGLE_WEIGHTS = (0.35, 0.6, 0.45)
 
 
 @cache
@@ -46,7 +45,7 @@ def _cells(height: int, width: int) -> Tensor:
         for stride in layout.STRIDES
         for y, x in np.ndindex(height // stride, width // stride)
     ]
-    return torch.tensor(cells)
+    return on_device(cells)
 
 
 class _Found(NamedTuple):
@@ -55,7 +54,7 @@ class _Found(NamedTuple):
     raw: Tensor
     cells: Tensor
     size: Tensor  # of the box that it gave
-    labels: dict[str, Tensor]
+    labels: Table
     share: Tensor  # so that each label weighs about the same, however many cells are near it
 
 
@@ -65,43 +64,34 @@ def _shared(centre: Tensor, size: Tensor, box: Tensor) -> Tensor:
     return sides[..., 0] * sides[..., 1]
 
 
-def _padded(labels: Sequence[Heads]) -> Heads:
-    """Scenes by labels. The padding is empty and not sure."""
-    table = np.zeros((len(labels), max(1, *map(len, labels))), labels[0].dtype)
-    for row, each in zip(table, labels, strict=True):
-        row[: len(each)] = each
-    return table
-
-
-def _nearby(kind: _Kind, table: Heads, cells: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+def _nearby(kind: _Kind, table: Table, cells: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """Scene, label, cell and distance of each cell that could find a label."""
-    scene, label = np.nonzero(table["sure"] & (table["box"][..., 3] >= kind.min_height))
-    left, top, width, height = torch.from_numpy(table["box"][scene, label]).T[..., None]
+    scene, label = (table["sure"] & (table["box"][..., 3] >= kind.min_height)).nonzero().T
+    left, top, width, height = table["box"][scene, label].T[..., None]
     x, y, stride = cells.T
     off = torch.maximum(
         (x - left - width / 2).abs() / torch.maximum(width * kind.reach[0], stride * 0.8),
         (y - top - height * kind.anchor).abs()
         / torch.maximum(height * kind.reach[1], stride * 0.8),
     )
-    low, high = torch.tensor(list(kind.sizes.values()))[(stride / 8).log2().round().long()].T
+    low, high = on_device(list(kind.sizes.values()))[(stride / 8).log2().round().long()].T
     size = (width * height).sqrt()
     row, cell = ((off < 1) & (size >= low) & (size < high)).nonzero().T
-    return torch.from_numpy(scene)[row], torch.from_numpy(label)[row], cell, off[row, cell]
+    return scene[row], label[row], cell, off[row, cell]
 
 
-def _greatest(values: Tensor, groups: Tensor) -> Tensor:
-    """For each value, the greatest in its group."""
-    peaks = torch.zeros(int(groups.max()) + 1 if len(groups) else 0)
-    return peaks.scatter_reduce(0, groups, values, "amax")[groups]
+def _greatest(values: Tensor, groups: Tensor, count: int) -> Tensor:
+    """For each value, the greatest in its group, of which there are `count`."""
+    return values.new_zeros(count).scatter_reduce(0, groups, values, "amax")[groups]
 
 
 def _ignored(
-    table: Heads, centre: Tensor, size: Tensor, logits: Tensor, least: int
+    table: Table, centre: Tensor, size: Tensor, logits: Tensor, least: int
 ) -> tuple[Tensor, Tensor]:
     """The cells whose box lies in a region that nobody labelled, and is no label's twin."""
     scene, cell = (logits > -3).nonzero().T
-    box = torch.from_numpy(table["box"].copy())[scene]
-    sure = torch.from_numpy(table["sure"].copy())[scene] & (box[..., 3] >= least)
+    box = table["box"][scene]
+    sure = table["sure"][scene] & (box[..., 3] >= least)
     shared = _shared(centre[scene, cell, None], size[scene, cell, None], box)
     area = size[scene, cell].prod(1, keepdim=True)
     overlap = shared / (area + box[..., 2:].prod(2) - shared)
@@ -110,32 +100,31 @@ def _ignored(
     return scene[chosen], cell[chosen]
 
 
-def _boxes(
-    kind: _Kind, raw: Tensor, labels: Sequence[Heads], cells: Tensor
-) -> tuple[Tensor, _Found]:
+def _boxes(kind: _Kind, raw: Tensor, table: Table, cells: Tensor) -> tuple[Tensor, _Found]:
     """The summed loss of scores and boxes.
 
     Every cell near a label learns its box. Those that place it best learn to score high, and the
     rest low, so that a score says how good a box is.
     """
-    table, logits, guess = _padded(labels), raw[..., kind.score], raw[..., kind.box]
-    sizes = guess[..., 2:].clamp(-2, 2).exp() * cells[:, 2:] * torch.tensor(kind.usual)
+    logits, guess = raw[..., kind.score], raw[..., kind.box]
+    sizes = guess[..., 2:].clamp(-2, 2).exp() * cells[:, 2:] * on_device(kind.usual)
     centres = cells[:, :2] + guess[..., :2] * sizes.detach()
     scene, label, cell, off = _nearby(kind, table, cells)
-    box = torch.from_numpy(table["box"].copy())[scene, label]
+    box = table["box"][scene, label]
     centre, size = centres[scene, cell], sizes[scene, cell]
     shared = _shared(centre, size, box)
     overlap = shared / (size.prod(1) + box[:, 2:].prod(1) - shared)
     with torch.no_grad():
         claim = overlap + 0.3 * (1 - off)  # a cell near two labels goes to one
-        own = claim >= _greatest(claim, scene * len(cells) + cell)
+        best = _greatest(claim, scene * len(cells) + cell, logits.numel())
+        own = (claim >= best).nonzero()[:, 0]
         scene, label, cell, box = scene[own], label[own], cell[own], box[own]
-        which, fit = scene * table.shape[1] + label, overlap[own]
+        which, fit = scene * table["sure"].shape[1] + label, overlap[own]
         merit = logits[scene, cell].sigmoid() ** 0.4 * (fit + 0.05) ** 3 * (1.5 - off[own])
-        rank = merit / _greatest(merit, which)
+        rank = merit / _greatest(merit, which, table["sure"].numel())
         share = rank + 0.1
         share *= 3 / torch.bincount(which, share)[which] ** 0.8
-        target, weight = torch.zeros(logits.shape), torch.ones(logits.shape)
+        target, weight = torch.zeros_like(logits), torch.ones_like(logits)
         weight[_ignored(table, centres, sizes, logits, kind.min_height)] = 0
         target[scene, cell] = (0.3 + 0.8 * fit).clamp(max=1) * (rank * 2.2 - 0.2).clamp(0, 1)
         weight[scene, cell] = share.clamp(0.4, 2)
@@ -144,8 +133,7 @@ def _boxes(
     centre, size, corner, true_size = centre[own], size[own], box[:, :2], box[:, 2:]
     miss = ((centre - corner) / true_size - 0.5).abs() + 0.5 * (size / true_size).log().abs()
     placed = share @ (1.5 * (1 - overlap[own]) + 0.5 * miss.sum(1))
-    matched = table[scene.numpy(), label.numpy()]
-    truth = {name: torch.from_numpy(matched[name].copy()) for name in table.dtype.names or ()}
+    truth = {name: values[scene, label] for name, values in table.items()}
     return 2.5 * score + placed, _Found(raw[scene, cell], cells[cell], size.detach(), truth, share)
 
 
@@ -184,7 +172,8 @@ def _head_details(found: _Found) -> Tensor:
     facing = -(log_p + truth["facing"].log()).logsumexp(1) - 0.004 * log_p.mean(1)
     true_angles = torch.cat([truth["angles"], roll[:, None]], 1) / layout.DEGREES_PER_UNIT
     misses = _miss(raw[:, layout.ANGLES], true_angles)
-    angles = F.smooth_l1_loss(misses, torch.zeros_like(misses), reduction="none") @ ANGLE_WEIGHTS
+    angles = F.smooth_l1_loss(misses, torch.zeros_like(misses), reduction="none")
+    angles = angles @ on_device(ANGLE_WEIGHTS)
     legible = (height / 20).clamp(max=1) ** 2
     return share @ (0.5 * shows + legible * (3 * misplaced + 0.6 * facing + angles))
 
@@ -197,12 +186,12 @@ def _body_heads(found: _Found) -> Tensor:
     return 0.3 * share @ (off.abs().clamp(max=3).sum(1) + scale.abs().sum(1))
 
 
-def detector_loss(outputs: dict[str, Tensor], scenes: Sequence[Scene], *, bodies: bool) -> Tensor:
+def detector_loss(outputs: dict[str, Tensor], batch: SceneBatch) -> Tensor:
     maps = (outputs[str(stride)].permute(0, 2, 3, 1).flatten(1, 2) for stride in layout.STRIDES)
-    raw, cells = torch.cat(list(maps), 1).float(), _cells(*scenes[0].image.shape[:2])
-    loss, found = _boxes(HEADS, raw, [scene.heads for scene in scenes], cells)
+    raw, cells = torch.cat(list(maps), 1).float(), _cells(*batch.images.shape[1:3])
+    loss, found = _boxes(HEADS, raw, batch.heads, cells)
     total = (loss + _head_details(found)) / (found.share.sum() + 30)
-    if not bodies:
+    if batch.bodies is None:
         return total
-    loss, found = _boxes(BODIES, raw, [scene.bodies for scene in scenes], cells)
+    loss, found = _boxes(BODIES, raw, batch.bodies, cells)
     return total + 2 * (loss + _body_heads(found)) / (found.share.sum() + 30)

@@ -11,14 +11,14 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from tools.peers import Pixels, Rows
-from tools.training.fit import BFLOAT16
+from tools.training.hardware import CPU_BFLOAT16
 from tools.training.mobilenet_v4 import IMAGENET_MEAN, IMAGENET_STD
 
 WEIGHTS = "facebook/detr-resnet-50"
 PIXELS = 416 * 576  # that a photo is scaled to
 RESNET = "backbone.conv_encoder.model"
 RESNET_BLOCKS, LAYERS, HEADS, WIDTH, PERSON = (3, 4, 6, 3), 6, 8, 256, 1
-KIND = torch.bfloat16 if BFLOAT16 else torch.float32
+KIND = torch.bfloat16 if CPU_BFLOAT16 else torch.float32
 
 
 def _places(rows: int, columns: int) -> Tensor:
@@ -95,7 +95,7 @@ class Detr:
             _places(*features.shape[2:]),
             self._saved["query_position_embeddings.weight"],
         )
-        with torch.autocast("cpu", enabled=BFLOAT16):
+        with torch.autocast("cpu", enabled=CPU_BFLOAT16):
             cells = F.conv2d(features, *self._pair("input_projection"))[0].flatten(1).T.float()
             for at in (f"encoder.layers.{n}" for n in range(LAYERS)):
                 keys = cells + places

@@ -1,52 +1,72 @@
-"""Trains the multitask network, alone or under a teacher."""
+"""Trains the multitask network, alone or under a teacher, and trains that teacher."""
 
 import random
 from pathlib import Path
 
-import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 from tqdm import trange
 
-from passerby.audience.types import CLASSES, Floats
 from tools.training.dequantize import convolutions, start_from
 from tools.training.estimator_batches import Faces
+from tools.training.estimator_loss import imitation_loss, label_loss
 from tools.training.estimator_network import OUTPUTS, V4, EstimatorNetwork
-from tools.training.estimator_targets import summed_loss
-from tools.training.fit import autocast, fit, sources_of
+from tools.training.fit import Run, fit, read_checkpoint, sources_of
+from tools.training.hardware import DEVICE, FAST_FLOAT, ON_GPU, autocast, on_device
+from tools.training.large_estimator import LargeEstimator
 from tools.training.layers import as_input
 from tools.training.mobilenet_v1 import start_v1_from_imagenet
 from tools.training.mobilenet_v4 import V4_SOURCE, start_v4_from_imagenet
 
-BATCH, PASSES = 64, 2  # passes a step; a larger batch would outgrow the cache
+FACES_A_STEP = 128
+PASSES = 1 if ON_GPU else 2  # a step; a larger batch would outgrow a CPU's cache
 # Until this far through the run: this share of the full side, and of the faces damaged.
 PHASES = ((0.25, 6 / 9, 1), (0.55, 7 / 9, 1), (0.8, 8 / 9, 1), (1.0, 1.0, 0.7))
 SIDE_V1, SIDE_V4 = 112, 144
-FROZEN_V1, FROZEN_V4 = 5, 2  # the first layers learn the least and cost the most
+FROZEN_V1, FROZEN_V4 = 5, 2  # on a CPU, the first layers learn the least and cost the most
+BLENDS_UNTIL = 0.85  # of the run; the norms then settle on real faces
+LABEL_SHARE = 0.5  # their weight, against a teacher's
+FaceBatch = tuple[Tensor, dict[str, Tensor]]
 
 
 @torch.no_grad()
-def predict(network: EstimatorNetwork, faces: Faces, *, exact: bool = False) -> dict[str, Tensor]:
+def predict(network: EstimatorNetwork, faces: Faces) -> dict[str, Tensor]:
     """Every face's logits."""
     network.eval()
     batches = []
     for first in trange(0, len(faces), 32, desc="predicting"):
         images = faces.plain(range(first, min(first + 32, len(faces))), network.side)
-        with torch.autocast("cpu", enabled=False) if exact else autocast():
+        with autocast():
             batches.append(network(as_input(images)))
     return {name: torch.cat([b[name] for b in batches]).flatten(1).float() for name in OUTPUTS}
 
 
-def _teaching(teacher: Path, faces: Faces) -> dict[str, Floats]:
-    cache = teacher.with_suffix(f".{len(faces)}-faces.npz")
-    if not cache.exists() or cache.stat().st_mtime < teacher.stat().st_mtime:
-        logits = predict(EstimatorNetwork.load(teacher), faces)
-        np.savez(
-            cache,
-            allow_pickle=False,
-            **{name: logits[name].softmax(1).numpy() for name in (*CLASSES, "age")},
-        )
-    return dict(np.load(cache))
+def _drawn(faces: Faces, rng: random.Random, count: int, side: int, damaged: float) -> FaceBatch:
+    images, targets = faces.draw(rng, count, side, damaged)
+    fields = {name: torch.from_numpy(targets[name].copy()) for name in targets.dtype.names or ()}
+    return torch.from_numpy(images), fields
+
+
+def _on_device(batch: FaceBatch) -> FaceBatch:
+    images, targets = batch
+    return as_input(on_device(images)), {name: on_device(t) for name, t in targets.items()}
+
+
+def _with_blends(images: Tensor) -> Tensor:
+    """As many again, each of two faces. They show a student more of its teacher's mind."""
+    shares = torch.rand(len(images), 1, 1, 1, device=images.device) / 2
+    both = torch.cat([images, images.lerp(images.roll(1, 0), shares)])
+    return both.contiguous(memory_format=torch.channels_last)
+
+
+def _load_teacher(checkpoint: Path) -> EstimatorNetwork | LargeEstimator:
+    teacher: EstimatorNetwork | LargeEstimator
+    if "shape" in (state := read_checkpoint(checkpoint)["network"]):
+        teacher = EstimatorNetwork.load(checkpoint)
+    else:
+        (teacher := LargeEstimator()).load_state_dict(state)
+    return teacher.to(DEVICE, FAST_FLOAT).eval().requires_grad_(False)
 
 
 def _first_network(
@@ -69,50 +89,62 @@ def _first_network(
     return network, sources_of(start)
 
 
+def train_teacher(faces: Faces, checkpoint: Path, run: Run) -> None:
+    network = LargeEstimator()
+
+    def draw(rng: random.Random, progress: float) -> FaceBatch:
+        return _drawn(faces, rng, FACES_A_STEP * run.scale, network.side, PHASES[-1][2])
+
+    def backward(batch: FaceBatch, progress: float) -> Tensor:
+        images, targets = _on_device(batch)
+        with autocast():
+            outputs = network(images)
+        (loss := label_loss(outputs, targets)).backward()  # type: ignore[no-untyped-call]
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 1)
+        return loss
+
+    fit(network, draw, backward, checkpoint, run, sources={"SigLIP 2", *faces.went_in})
+
+
 def train_estimator(
     faces: Faces,
     start: Path | None,
     checkpoint: Path,
+    run: Run,
     *,
     width: float,
     side: int | None,
-    steps: int,
-    rate: float,
     teacher: Path | None,
-    seed: int,
 ) -> None:
     """`start` is a checkpoint, an exported V4, a MobileNet v1's ImageNet file, or None for a V4."""
-    torch.manual_seed(seed)
+    torch.manual_seed(run.seed)
     network, sources = _first_network(
         checkpoint if checkpoint.exists() else start, width, side, faces
     )
-    if teacher:
-        faces.taught, sources = _teaching(teacher, faces), sources | sources_of(teacher)
-    frozen = FROZEN_V4 if network.width == V4 else FROZEN_V1
-    phases = (
-        PHASES[-1:] if start and width == V4 else PHASES
-    )  # small faces would undo a trained one
+    sources |= faces.went_in | (sources_of(teacher) if teacher else set())
+    guide, full_side = _load_teacher(teacher) if teacher else None, network.side
+    frozen = 0 if ON_GPU else FROZEN_V4 if network.width == V4 else FROZEN_V1
+    # Small faces save time, but would undo a trained network, and save none of a teacher's.
+    phases = PHASES[-1:] if teacher or (start and width == V4) else PHASES
 
-    def backward(rng: random.Random, progress: float) -> float:
+    def draw(rng: random.Random, progress: float) -> list[FaceBatch]:
         _, share, damaged = next(phase for phase in phases if progress < phase[0])
-        drawn_side = round(network.side * share / 16) * 16
-        network.trunk[:frozen].requires_grad_(False).eval()
-        total = 0.0
-        for _ in range(PASSES):
-            images, targets, taught = faces.draw(rng, BATCH, drawn_side, damaged)
-            with autocast():
-                outputs = network(as_input(images))
-            loss = summed_loss(outputs, targets, taught, progress)
-            loss.backward()  # type: ignore[no-untyped-call]
-            total += loss.item() / PASSES
-        return total
+        count, drawn_side = FACES_A_STEP * run.scale // PASSES, round(full_side * share / 16) * 16
+        return [_drawn(faces, rng, count, drawn_side, damaged) for _ in range(PASSES)]
 
-    fit(
-        network,
-        backward,
-        checkpoint,
-        steps=steps,
-        rate=rate,
-        seed=seed,
-        sources=sources | faces.went_in,
-    )
+    def backward(batches: list[FaceBatch], progress: float) -> Tensor:
+        network.trunk[:frozen].requires_grad_(False).eval()
+        losses = []
+        for images, targets in map(_on_device, batches):
+            shown = _with_blends(images) if guide and progress < BLENDS_UNTIL else images
+            with autocast():
+                outputs = network(shown)
+            loss = label_loss(outputs, targets)
+            if guide:
+                resized = F.interpolate(shown, guide.side, mode="bilinear").to(FAST_FLOAT)
+                loss = LABEL_SHARE * loss + imitation_loss(outputs, guide(resized))
+            loss.backward()  # type: ignore[no-untyped-call]
+            losses.append(loss)
+        return torch.stack(losses).mean()
+
+    fit(network, draw, backward, checkpoint, run, sources=sources)

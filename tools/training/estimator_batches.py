@@ -69,7 +69,6 @@ class Faces:
             [target_of(s.labels[n], s.facts[n], model_labels=split == "train") for s, n in chosen],
             TARGET,
         )
-        self.taught: dict[str, Floats] = {}
         self.went_in = {source for face_set in sets for source in face_set.sources}
         shares = [SHARES.get(s.name, 1) * _worth(s.labels[n], s.facts[n]) for s, n in chosen]
         self._cumulative = np.cumsum(shares).tolist()
@@ -91,48 +90,35 @@ class Faces:
 
     def draw(
         self, rng: random.Random, count: int, side: int, damaged: float = 1
-    ) -> tuple[Image, Targets, dict[str, Floats]]:
+    ) -> tuple[Image, Targets]:
         """`damaged` is the share of faces that go through a random camera."""
         indices = rng.choices(range(len(self)), cum_weights=self._cumulative, k=count)
-        targets = self.targets[indices]
-        taught = {trait: values[indices] for trait, values in self.taught.items()}
-        images = []
-        for row, index in enumerate(indices):
-            image, spoilt = self._disguised(rng, index, targets[row])
-            for trait in spoilt & taught.keys():
-                taught[trait][row] = 0
-            image = self._framed(rng, image, targets[row], side)
+        targets, images = self.targets[indices], []
+        for index, target in zip(indices, targets, strict=True):
+            image = self._framed(rng, self._disguised(rng, index, target), target, side)
             images.append(self._damaged(rng, image, side) if rng.random() < damaged else image)
-        return np.stack(images), targets, taught
+        return np.stack(images), targets
 
-    def _disguised(
-        self, rng: random.Random, index: int, target: np.void
-    ) -> tuple[MatLike, set[str]]:
-        """The face, perhaps with other eyes or a mask, and the traits whose labels that spoils."""
+    def _disguised(self, rng: random.Random, index: int, target: np.void) -> MatLike:
+        """The face, perhaps with other eyes or a mask. Labels that this spoils become unknown."""
         image, points, chance = self.pixels[index], self.facts["landmarks"][index], rng.random()
         swapped, closed = EYE_SWAPS[bool(target["eyes"][2] > target["eyes"][1])]
         if self._frontal[index] and chance < swapped:
             donors = self._donors[rng.random() < closed]
             if len(donors):
                 donor = rng.choice(donors)
-                target["eyes"], target["eyewear"], target["ethnicity"] = (
-                    self.targets[donor]["eyes"],
-                    1,
-                    1,
-                )
-                target["age"] = np.nan
+                target["eyes"] = self.targets[donor]["eyes"]
+                target["eyewear"], target["ethnicity"], target["age"] = 1, 1, np.nan
                 donor_eyes = self.facts["landmarks"][donor, :2]
-                image = swap_eyes(image, points[:2], self.pixels[donor], donor_eyes)
-                return image, {"eyes", "eyewear", "ethnicity", "age"}
+                return swap_eyes(image, points[:2], self.pixels[donor], donor_eyes)
         if chance > 1 - COVERED_MOUTHS:
             for trait in LOWER_FACE:
-                target[trait] = 1  # unknown
+                target[trait] = 1
             target["covered"] = (0, 1)
-            cover = rng.choice((degrade.face_mask, degrade.hand))
-            return cover(image, points, rng), {*LOWER_FACE, "covered"}
+            return (degrade.face_mask if rng.random() < 0.5 else degrade.hand)(image, points, rng)
         if chance > 1 - COVERED_MOUTHS - COVERED_HAIR:
-            return degrade.headwear(image, points, rng), set()
-        return image, set()
+            return degrade.headwear(image, points, rng)
+        return image
 
     @staticmethod
     def _framed(rng: random.Random, image: MatLike, target: np.void, side: int) -> MatLike:

@@ -15,8 +15,8 @@ from passerby.audience.types import CLASSES
 from tools.training.dequantize import blend
 from tools.training.estimator import predict
 from tools.training.estimator_batches import Faces
+from tools.training.estimator_loss import CLASS_WEIGHTS
 from tools.training.estimator_network import V4, EstimatorNetwork
-from tools.training.estimator_targets import CLASS_WEIGHTS
 from tools.training.layers import Conv, as_input
 from tools.training.mobilenet_v4 import even_out_channels
 from tools.training.tflite import to_tflite

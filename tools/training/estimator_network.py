@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from passerby.audience.types import AGE_BINS, CLASSES
+from tools.training.fit import read_checkpoint
 from tools.training.layers import Conv
 from tools.training.mobilenet_v1 import v1_trunk
 from tools.training.mobilenet_v4 import V4_FEATURES, v4_trunk
@@ -45,7 +46,7 @@ class EstimatorNetwork(nn.Module):
 
     @classmethod
     def load(cls, checkpoint: Path) -> "EstimatorNetwork":
-        state = torch.load(checkpoint)["network"]
+        state = read_checkpoint(checkpoint)["network"]
         network = cls(float(state["shape"][0]), int(state["shape"][1]))
         network.load_state_dict(network.state_dict() | state)
         return network.to(memory_format=torch.channels_last).eval()  # type: ignore[call-overload,no-any-return]

@@ -3,23 +3,49 @@
 import ctypes
 import random
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
+from typing import Any, TypeVar
 
+import cv2
 import torch
 from torch import Tensor, nn
+from torch.utils.data import DataLoader
 from tqdm import tqdm
 
 from tools.shipping import sources_in_manifest
-from tools.training.layers import Conv
+from tools.training.hardware import DEVICE, ON_GPU
+from tools.training.optimisers import optimisers_for
 
+Batch = TypeVar("Batch")
 CHECKPOINT_EVERY_S = 60
 WARMUP_STEPS = 100
-BFLOAT16 = torch.cpu._is_avx512_bf16_supported()  # elsewhere it is emulated, and slower than float
+SHOW_EVERY = 20  # steps; reading a loss makes the CPU wait for the GPU
 
 
-def autocast() -> torch.autocast:
-    return torch.autocast("cpu", enabled=BFLOAT16)
+@dataclass(frozen=True)
+class Run:
+    steps: int
+    rate: float
+    seed: int
+    scale: int = 1  # times the usual batch
+    workers: int = 0  # processes that draw batches
+
+    def schedule(self, first: int) -> Iterator[tuple[int, float]]:
+        """Each step from this one on, and its share of the way."""
+        return ((step, step / self.steps) for step in range(first, self.steps))
+
+
+@dataclass
+class _Drawn(torch.utils.data.Dataset[Any]):
+    draw: Callable[[random.Random, float], Any]
+    seed: int
+
+    def __getitem__(self, when: tuple[int, float]) -> tuple[int, float, Any]:
+        step, progress = when
+        return step, progress, self.draw(random.Random(self.seed << 32 | step), progress)
 
 
 def _keep_freed_memory() -> None:
@@ -28,107 +54,77 @@ def _keep_freed_memory() -> None:
         ctypes.CDLL(None).mallopt(option, 2**31 - 1)
 
 
-def _orthogonalised(matrix: Tensor) -> Tensor:
-    """Newton-Schulz iteration toward the nearest orthogonal matrix, as in the Muon optimiser."""
-    tall = matrix.shape[0] > matrix.shape[1]
-    x = matrix.T if tall else matrix
-    # Blocks of rows do nearly as well as the whole, for a fraction of the work.
-    x = x.reshape(len(x) // 128 if len(x) > 256 and len(x) % 128 == 0 else 1, -1, x.shape[1])
-    x = (x / (x.norm(dim=(1, 2), keepdim=True) + 1e-7)).to(
-        torch.bfloat16 if BFLOAT16 else torch.float32
-    )
-    for _ in range(4):
-        gram = x @ x.mT
-        x = torch.baddbmm(
-            x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445
-        )
-    return x.flatten(0, 1).T if tall else x.flatten(0, 1)
-
-
-class _Muon(torch.optim.Optimizer):
-    """Muon for convolutions under a batch norm: each step is `lr` of the weight's own size."""
-
-    @torch.no_grad()
-    def step(self, closure: None = None) -> None:  # type: ignore[override]
-        for group in self.param_groups:
-            for weight in group["params"]:
-                if weight.grad is None:
-                    continue
-                momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
-                momentum.lerp_(weight.grad, 0.08)
-                update = _orthogonalised(weight.grad.lerp(momentum, 0.92).flatten(1)).float()
-                size = weight.norm()
-                weight.sub_(
-                    update.reshape(weight.shape), alpha=group["lr"] * size / (update.norm() + 1e-7)
-                )
-                weight.mul_(size / weight.norm())
-
-
-def _optimisers(network: nn.Module, rate: float) -> list[torch.optim.Optimizer]:
-    dense = [
-        layer.conv.weight
-        for layer in network.modules()
-        if isinstance(layer, Conv) and layer.norm is not None and layer.conv.groups == 1
-    ]
-    rest = [weight for weight in network.parameters() if not any(weight is d for d in dense)]
-    return [
-        _Muon(dense, {"lr": rate}),
-        torch.optim.AdamW(rest, rate / 5, weight_decay=0.01, fused=True),
-    ]
+def read_checkpoint(checkpoint: Path) -> dict[str, Any]:
+    return dict(torch.load(checkpoint, "cpu", mmap=True))
 
 
 def sources_of(checkpoint: Path) -> set[str]:
     """Of a checkpoint, or an exported file."""
     if checkpoint.suffix == ".tflite":
         return sources_in_manifest(checkpoint)
-    return set(torch.load(checkpoint).get("sources", [f"an unknown checkpoint, {checkpoint.name}"]))
+    unknown = [f"an unknown checkpoint, {checkpoint.name}"]
+    return set(read_checkpoint(checkpoint).get("sources", unknown))
 
 
 def fit(
     network: nn.Module,
-    backward: Callable[[random.Random, float], float],
+    draw: Callable[[random.Random, float], Batch],
+    backward: Callable[[Batch, float], Tensor],
     checkpoint: Path,
+    run: Run,
     *,
-    steps: int,
-    rate: float,
-    seed: int,
     sources: Iterable[str] = (),
+    until: float = 1,
 ) -> None:
-    """`backward(rng, progress)` accumulates one batch's gradients and returns its loss.
+    """`draw` makes a batch; `backward` accumulates its gradients and returns its loss.
 
-    `sources` name the data, teachers and starting weights, for the terms of the result.
+    Both are told the run's progress, from 0 to 1, and it pauses at `until`. `sources` name the
+    data, teachers and starting weights, for the terms of the result.
     """
-    went_in = set(sources)
     _keep_freed_memory()
-    network.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    optimisers, first = _optimisers(network, rate), 0
+    cv2.setNumThreads(0)  # its threads do not survive a fork
+    network.to(DEVICE, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    optimisers, done, went_in = optimisers_for(network, run.rate), 0, set(sources)
     peaks = [optimiser.param_groups[0]["lr"] for optimiser in optimisers]
     if checkpoint.exists():
-        saved = torch.load(checkpoint)
+        saved = read_checkpoint(checkpoint)
         network.load_state_dict(saved["network"])
         for optimiser, state in zip(optimisers, saved["optimisers"], strict=True):
             optimiser.load_state_dict(state)
-        first, went_in = saved["step"], went_in | sources_of(checkpoint)
-    checkpoint.parent.mkdir(parents=True, exist_ok=True)
-    saved_at, mean_loss = time.monotonic(), 0.0
-    for step in (bar := tqdm(range(first, steps), checkpoint.stem, steps, initial=first)):
-        torch.manual_seed(seed << 32 | step)
-        loss = backward(random.Random(seed << 32 | step), step / steps)
+        done, went_in = saved["step"], went_in | sources_of(checkpoint)
+
+    def save() -> None:
+        state = {
+            "network": network.state_dict(),
+            "optimisers": [optimiser.state_dict() for optimiser in optimisers],
+            "step": done,
+            "sources": sorted(went_in),
+        }
+        checkpoint.parent.mkdir(parents=True, exist_ok=True)
+        torch.save(state, partial := checkpoint.with_suffix(".partial"))
+        partial.replace(checkpoint)
+
+    batches = DataLoader(
+        _Drawn(draw, run.seed),
+        batch_size=None,
+        sampler=takewhile(lambda when: when[1] < until, run.schedule(done)),
+        num_workers=run.workers,
+        collate_fn=tuple,
+        pin_memory=ON_GPU,
+        multiprocessing_context="fork" if run.workers else None,
+    )
+    saved_at, losses = time.monotonic(), []
+    for step, progress, batch in (bar := tqdm(batches, checkpoint.stem, run.steps, initial=done)):
+        torch.manual_seed(run.seed << 32 | step)
+        losses.append(backward(batch, progress).detach())
         for optimiser, peak in zip(optimisers, peaks, strict=True):
-            optimiser.param_groups[0]["lr"] = peak * min(
-                (step + 1) / WARMUP_STEPS, 1 - step / steps
-            )
+            optimiser.param_groups[0]["lr"] = peak * min((step + 1) / WARMUP_STEPS, 1 - progress)
             optimiser.step()
             optimiser.zero_grad()
-        mean_loss += (loss - mean_loss) / min(step - first + 1, 200)
-        bar.set_postfix(loss=f"{mean_loss:.3f}", refresh=False)
-        if step + 1 == steps or time.monotonic() - saved_at > CHECKPOINT_EVERY_S:
-            state = {
-                "network": network.state_dict(),
-                "optimisers": [optimiser.state_dict() for optimiser in optimisers],
-                "step": step + 1,
-                "sources": sorted(went_in),
-            }
-            torch.save(state, partial := checkpoint.with_suffix(".partial"))
-            partial.replace(checkpoint)
+        if (done := step + 1) % SHOW_EVERY == 0:
+            losses = losses[-200:]
+            bar.set_postfix(loss=f"{torch.stack(losses).mean():.3f}", refresh=False)
+        if time.monotonic() - saved_at > CHECKPOINT_EVERY_S:
+            save()
             saved_at = time.monotonic()
+    save()

@@ -32,10 +32,11 @@ class Conv(nn.Module):
         # Folding the norm in saves time, but not on the way back: a bias's gradient is slow.
         conv, norm = self.conv, self.norm if self.training or x.requires_grad else None
         weight, bias = (conv.weight, None) if norm else self.folded()
-        if conv.groups > 1 and min(x.shape[2:]) < conv.kernel_size[0] and x.requires_grad:
+        is_slow = conv.groups > 1 and x.requires_grad and x.is_cpu
+        if is_slow and min(x.shape[2:]) < conv.kernel_size[0]:
             with torch.autocast("cpu", enabled=False):  # bfloat16 is slow on so small a map
                 x = F.conv2d(x.float(), weight, bias, conv.stride, conv.padding, 1, conv.groups)
-        elif conv.groups > 1 and conv.stride[0] > 1 and x.requires_grad:
+        elif is_slow and conv.stride[0] > 1:
             # The same result: the strided kernel's bfloat16 backward pass is 40 times slower.
             x = F.avg_pool2d(F.conv2d(x, weight, bias, 1, conv.padding, groups=conv.groups), 1, 2)
         else:
@@ -85,9 +86,9 @@ class DepthToSpace(nn.Module):
         return cells.transpose(2, 3).reshape(count, height * 2, width * 2, -1).permute(0, 3, 1, 2)
 
 
-def as_input(pixels: NDArray[np.uint8]) -> Tensor:
+def as_input(pixels: NDArray[np.uint8] | Tensor) -> Tensor:
     """A batch of images, as the networks take it."""
-    return torch.from_numpy(pixels).permute(0, 3, 1, 2).float().sub_(128).div_(128)
+    return torch.as_tensor(pixels).permute(0, 3, 1, 2).float().sub_(128).div_(128)
 
 
 def separable(inputs: int, outputs: int, stride: int = 1) -> list[Conv]:

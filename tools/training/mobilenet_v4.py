@@ -9,6 +9,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from tools.training.evening import channel_peaks, convs_of, even_out_stage
+from tools.training.hardware import ON_GPU
 from tools.training.layers import Conv
 
 IMAGENET_WEIGHTS = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
@@ -67,7 +68,7 @@ def v4_trunk(widths: Sequence[int] = ()) -> nn.Sequential:
         channels = outputs
     for layer in trunk.modules():
         # On a CPU, the gradient of these filters alone would double the time of a step.
-        if isinstance(layer, Conv) and layer.conv.kernel_size[0] > 3:
+        if isinstance(layer, Conv) and layer.conv.kernel_size[0] > 3 and not ON_GPU:
             layer.conv.requires_grad_(False)
     return trunk.append(Conv(channels, V4_FEATURES))
 
