@@ -1,9 +1,8 @@
 """The MobileNet-SSD: one network that scans a frame for people, and looks closely at a head."""
 
 import math
+from dataclasses import replace
 from functools import lru_cache
-
-import numpy as np
 
 from passerby.audience.motion import FACE_SHAPE
 from passerby.audience.types import Box, Face, Head, Image, Sighting
@@ -24,9 +23,9 @@ OWN_HEAD, TWIN = 1.1, 0.5  # head heights from where a body puts its head: to it
 PART_OF_FACE = 0.8  # of a weaker box, lying inside a stronger one
 PLAIN_HEAD = 0.85  # the score from which a large head in a scan needs no look
 MAX_STILL_LOOKS = 200
-# The zooms of further looks at a still image's face, and their share in the score. A scan is a
-# poor judge of a face that fills half the picture.
-FURTHER_LOOKS, FILLING_LOOKS = ((1.0, 1.7), 2 / 3), ((1.0,), 0.7)
+# The zoom of a second look at a still image's face, and that look's share in the score. A scan is
+# a poor judge of a face that fills half the picture.
+SECOND_LOOK, FILLING_LOOK = (1.35, 0.5), (1.0, 0.7)
 
 
 def scan_size(size: tuple[int, int], pixels: float) -> tuple[int, int]:
@@ -144,17 +143,16 @@ class SsdDetector:
         return [h for h in maps.heads(min_score) if h.face.box.height >= LOOK_HEAD_PX * scale]
 
     def _checked(self, picture: Picture, face: Face) -> Face:
-        """With further opinions, from looks at the picture's own pixels."""
+        """A second opinion, from a look at the picture's own pixels."""
         least, fills = face.score / 8, face.box.height > min(picture.size) / 2
-        zooms, trust = FILLING_LOOKS if fills else FURTHER_LOOKS
-        views, score = [face], face.score ** (1 - trust)
-        for zoom in zooms:
-            looks = (head.face for head in self.look(picture, face.box.scaled(1 / zoom), least))
-            again = next((f for f in looks if f.box.overlap(face.box) > SAME_HEAD), None)
-            score *= (again.score if again else least) ** (trust / len(zooms))
-            views += [again] if again else []
-        box = Box(*np.mean([view.box for view in views], 0).tolist())
-        return Face(box, score, np.mean([view.landmarks for view in views], 0))
+        zoom, trust = FILLING_LOOK if fills else SECOND_LOOK
+        looks = (head.face for head in self.look(picture, face.box.scaled(1 / zoom), least))
+        again = next((f for f in looks if f.box.overlap(face.box) > SAME_HEAD), None)
+        score = face.score ** (1 - trust) * (again.score if again else least) ** trust
+        if not again:
+            return replace(face, score=score)
+        box = Box(*((a + b) / 2 for a, b in zip(face.box, again.box, strict=True)))
+        return Face(box, score, (face.landmarks + again.landmarks) / 2)
 
 
 def _distinct(faces: list[Face]) -> list[Face]:
