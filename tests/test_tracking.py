@@ -84,6 +84,11 @@ def test_a_short_absence_keeps_the_id_and_a_long_one_does_not():
     assert [start.track.id for start in story.told("track.start")] == [1, 2]
 
 
+@pytest.mark.parametrize(("start", "left"), [(0, 1), (160, 0)])
+def test_a_walker_who_vanishes_by_the_edge_is_not_waited_for(start, left):
+    assert Story().play(2, person(start), move=[160]).play(0.85).now.people_count == left
+
+
 def test_a_frame_that_was_not_searched_ends_nobody():
     story = Story(detector={"max_rate": 0.25}).play(20, person(size=8))
     assert [start.person.id for start in story.told("person.start")] == [1]

@@ -108,6 +108,12 @@ class Motion:
         """Of its place, in head heights."""
         return math.sqrt(self._axes[0].variance) / self._now.height
 
+    @property
+    def lead(self) -> float:
+        """How much further on it may well be, in pixels to the right."""
+        across = self._axes[0]
+        return math.copysign(math.sqrt(across.variance), across.speed)
+
     def advance(self, t: float) -> None:
         units = self._per_metre(self._now.height)
         for axis, turning, unit, usual in zip(

@@ -150,10 +150,12 @@ class Tracker:
         if not trail.missed:
             return True
         (x, y), (width, height) = trail.head(t).centre, stage.size
+        if cover := self._cover_of(trail, HIDDEN_SHARE, t):
+            trail.cover = cover
+        elif not trail.is_standing:
+            x += trail.motion.lead  # a walker who vanishes by the edge has left
         if not 0 <= x <= width or y > height:  # a tall person's head may be above the frame
             return False
         stood = trail.last_seen - trail.first_seen >= STANDING_S and trail.is_standing
-        if cover := self._cover_of(trail, HIDDEN_SHARE, t):
-            trail.cover = cover
         trail.absence_s += self._step_s / (LINGER if stood or cover else 1)
         return trail.absence_s <= self._grace_s
