@@ -54,11 +54,11 @@ def _scenes(photos: Path, sets: tuple[str, ...], only_open: bool) -> "Scenes":
     return Scenes(read_sets(photos, sets, only_open=only_open), random.Random(0))
 
 
-def _faces(store: Path, sets: tuple[str, ...], split: str) -> "Faces":
+def _faces(store: Path, sets: tuple[str, ...]) -> "Faces":
     from tools.training.estimator_batches import Faces
     from tools.training.face_store import load_faces
 
-    return Faces(load_faces(store, list(sets)), split)
+    return Faces(load_faces(store, list(sets)), "train")
 
 
 @click.command()
@@ -141,7 +141,7 @@ def train_teacher(store: Path, checkpoint: Path, sets: tuple[str, ...], **option
     """Fine-tune SigLIP 2 as a teacher for train-estimator. It needs a GPU, or days."""
     from tools.training import estimator, fit
 
-    estimator.train_teacher(_faces(store, sets, "train"), checkpoint, fit.Run(**options))
+    estimator.train_teacher(_faces(store, sets), checkpoint, fit.Run(**options))
 
 
 @click.command()
@@ -180,7 +180,7 @@ def train_estimator(
 
     if width and not (start := start or next(_in_shared(f"init/mobilenet_v1_{width}_*"), None)):
         raise click.UsageError("--width needs --start, with that MobileNet's ImageNet file")
-    faces, run = _faces(store, sets, "train"), fit.Run(**options)
+    faces, run = _faces(store, sets), fit.Run(**options)
     estimator.train_estimator(
         faces, start, checkpoint, run, width=float(width or V4), side=side, teacher=teacher
     )
@@ -199,11 +199,12 @@ def export_estimator(
 ) -> None:
     """Calibrate the multitask network, and quantize it to an int8 TFLite file."""
     from tools.shipping import save_model
-    from tools.training import estimator_export, fit
+    from tools.training import estimator_export, face_store, fit
 
-    train, val = (_faces(store, sets, split) for split in ("train", "val"))
-    content = estimator_export.export_estimator(checkpoint, train, val, blend)
-    save_model(content, "mobilenet", out, fit.sources_of(checkpoint) | val.went_in)
+    faces = face_store.load_faces(store, list(sets))
+    sources = fit.sources_of(checkpoint).union(*(face_set.sources for face_set in faces))
+    content = estimator_export.export_estimator(checkpoint, faces, blend)
+    save_model(content, "mobilenet", out, sources)
 
 
 @click.command()

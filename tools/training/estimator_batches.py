@@ -58,7 +58,7 @@ def _worth(labels: Labels, facts: np.void) -> float:
 class Faces:
     """One split of several sets, as one list."""
 
-    def __init__(self, sets: list[FaceSet], split: str) -> None:
+    def __init__(self, sets: list[FaceSet], split: str, *, model_labels: bool = True) -> None:
         chosen = [(s, n) for s in sets for n, row in enumerate(s.labels) if row.split == split]
         if not chosen:
             raise ValueError(f"no face is in the {split} split")
@@ -66,7 +66,7 @@ class Faces:
         self.sources = np.array([s.name for s, _ in chosen])
         self.facts = np.array([s.facts[n] for s, n in chosen])
         self.targets = np.array(
-            [target_of(s.labels[n], s.facts[n], model_labels=split == "train") for s, n in chosen],
+            [target_of(s.labels[n], s.facts[n], model_labels=model_labels) for s, n in chosen],
             TARGET,
         )
         self.went_in = {source for face_set in sets for source in face_set.sources}

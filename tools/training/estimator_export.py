@@ -15,8 +15,9 @@ from passerby.audience.types import CLASSES
 from tools.training.dequantize import blend
 from tools.training.estimator import predict
 from tools.training.estimator_batches import Faces
-from tools.training.estimator_loss import CLASS_WEIGHTS
 from tools.training.estimator_network import V4, EstimatorNetwork
+from tools.training.estimator_targets import Targets
+from tools.training.face_store import FaceSet
 from tools.training.layers import Conv, as_input
 from tools.training.mobilenet_v4 import even_out_channels
 from tools.training.tflite import to_tflite
@@ -61,18 +62,31 @@ def _last_layer(network: EstimatorNetwork, head: str) -> Conv:
     return layer
 
 
-def calibrated(network: EstimatorNetwork, val: Faces) -> EstimatorNetwork:
+@torch.no_grad()
+def _model_labelled(network: EstimatorNetwork, val: Faces) -> tuple[dict[str, Tensor], Targets]:
+    """Logits and targets of faces damaged as in training. The teachers saw them clean."""
+    rng = random.Random(0)
+    batches = [val.draw(rng, 64, network.side) for _ in range(min(len(val) // 8 + 1, 100))]
+    outputs = [network(as_input(images)) for images, _ in batches]
+    logits = {trait: torch.cat([o[trait] for o in outputs]).flatten(1) for trait in CLASSES}
+    return logits, np.concatenate([targets for _, targets in batches])
+
+
+def calibrated(network: EstimatorNetwork, sets: list[FaceSet]) -> EstimatorNetwork:
+    """Each head by the val split's own labels, or else by its model-labelled faces."""
+    val = Faces(sets, "val", model_labels=False)
     logits = predict(network, val)
+    # Of the other faces only women and children have a beard's label, which would make it rarer.
+    taught = Faces([face_set.taught for face_set in sets], "val")
+    evidence = (logits, val.targets), _model_labelled(network, taught)
     for trait in CLASSES:
-        allowed = torch.from_numpy(val.targets[trait].copy())
-        if (known := allowed.min(1).values == 0).sum() >= MIN_LABELS:
-            _last_layer(network, trait).rescale(
-                *_class_calibration(trait, logits[trait][known], allowed[known])
-            )
-        elif trait in CLASS_WEIGHTS:  # with no labels to fit, only training's bias can be taken out
-            _last_layer(network, trait).rescale(
-                torch.ones(()), -torch.tensor(CLASS_WEIGHTS[trait]).log()
-            )
+        for outputs, targets in evidence:
+            allowed = torch.from_numpy(targets[trait].copy())
+            if (known := allowed.min(1).values == 0).sum() >= MIN_LABELS:
+                _last_layer(network, trait).rescale(
+                    *_class_calibration(trait, outputs[trait][known], allowed[known])
+                )
+                break
     low, high = torch.from_numpy(val.targets["age"].copy()).T
     if (exact := low == high).sum() >= MIN_LABELS:
         gain = _age_calibration(logits["age"][exact], low[exact], val.sources[exact.numpy()])
@@ -80,11 +94,11 @@ def calibrated(network: EstimatorNetwork, val: Faces) -> EstimatorNetwork:
     return network
 
 
-def export_estimator(checkpoint: Path, train: Faces, val: Faces, start: Path | None) -> bytes:
+def export_estimator(checkpoint: Path, sets: list[FaceSet], start: Path | None) -> bytes:
     network, rng = EstimatorNetwork.load(checkpoint), random.Random(0)
     if start:
         blend(network, start)
-    network = calibrated(network, val)
+    network, train = calibrated(network, sets), Faces(sets, "train")
     # A head with no labels has learnt nothing, so the daemon must not find it.
     for name in list(network.heads):
         target = train.targets[name]

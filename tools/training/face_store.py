@@ -34,7 +34,7 @@ FACTS = np.dtype([
 SEARCH_SIDE, SEARCH_MARGIN = 144, 24
 MIN_EYELID_PX, MAX_EYELID_YAW = 60, 30
 EYELIDS_EVERY = 3  # faces; measuring them costs more than all the rest
-TRAIT_BATCH = 16
+TRAIT_BATCH, VAL_TRAITS_ONE_IN = 16, 6
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,14 @@ class FaceSet:
         taught = ["SigLIP 2"] * (not np.isnan(self.facts["smile"]).all())
         name = name_of_set(self.name, (row.open for row in self.labels))
         return {name, "YuNet-n", "Intel head pose", "MediaPipe face mesh", *taught}
+
+    @property
+    def taught(self) -> "FaceSet":
+        """The faces that the trait teacher saw, or all if it saw none."""
+        if not len(seen := np.flatnonzero(~np.isnan(self.facts["smile"]))):
+            return self
+        labels = [self.labels[n] for n in seen]
+        return FaceSet(self.name, labels, self.facts[seen], self.pixels[seen])
 
 
 class FaceFinder:
@@ -97,13 +105,18 @@ def store_faces(folder: Path, out: Path, peers: Path) -> None:
 
 
 def teach_traits(store: Path, name: str, count: int, teacher: Traits) -> None:
-    """Until `count` faces of the set have the teacher's traits. Men are favoured, for beards."""
+    """Until `count` faces of the set have the teacher's traits, and enough to calibrate on.
+
+    Men are favoured, for beards.
+    """
     (faces,), rng = load_faces(store, [name]), random.Random(0)
     draws = [
         rng.random() / (1 + (row.gender == "male" and (row.age_range or (0, 0))[1] >= 20))
         for row in faces.labels
     ]
-    chosen = np.argsort(draws)[:count]
+    order = np.argsort(draws)
+    val = order[[faces.labels[n].split == "val" for n in order]]
+    chosen = np.union1d(order[:count], val[: count // VAL_TRAITS_ONE_IN])
     chosen = chosen[np.isnan(faces.facts["smile"][chosen])]
     for first in tqdm(range(0, len(chosen), TRAIT_BATCH), desc=f"traits of {name}"):
         batch = chosen[first : first + TRAIT_BATCH]
