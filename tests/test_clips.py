@@ -107,7 +107,9 @@ def missed(*case, reason):
     [
         missed(STREET, "tracks", 22, 28, reason="29: some in the far crowd are counted twice"),
         (STREET, "tracks", 22, 29),
-        missed(STREET, "seconds", 0.85, 1.1, reason="1.104: lost people linger in the far crowd"),
+        missed(
+            STREET, "seconds", 0.85, 1.1, reason="just over: lost people linger in the far crowd"
+        ),
         (STREET, "seconds", 0.85, 1.11),
         (STREET, "idf1", 0.67, 1),
         missed(STREET, "idf1", 0.7, 1, reason="ids are swapped in the far crowd"),
@@ -208,9 +210,10 @@ def test_narrow_eyes_behind_glasses_are_not_closed(shared):
     assert not any(profile.eyes and profile.eyes.value == "closed" for profile in profiles)
 
 
-def test_a_mask_gives_null_for_smile_and_facial_hair(shared):
+@pytest.mark.parametrize("model", ["default", "open"])
+def test_a_mask_gives_null_for_smile_and_facial_hair(shared, model):
     detector, rng, nulls = build_detector(DetectorSettings())[1], random.Random(0), []
-    estimator = build_estimator(settings := EstimatorSettings())[1]
+    estimator = build_estimator(settings := EstimatorSettings(model=model))[1]
     for file in sorted((shared / "data/fairface-sample").glob("*.jpg"))[:60]:
         face = labelled_face(detector, image := load_image(file))
         for shown in (image, degrade.face_mask(image, face.landmarks, rng)):
@@ -234,14 +237,18 @@ def test_the_fisher_papers_pipeline_counts_the_pause_clips(shared, name):
 
 
 @pytest.mark.parametrize(
-    ("backend", "gender", "age"), [("mobilenet", 0.89, 0.52), ("fisher", 0.75, 0.33)]
+    ("backend", "model", "gender", "age"),
+    [
+        ("mobilenet", "default", 0.89, 0.52),
+        ("mobilenet", "open", 0.87, 0.5),
+        ("fisher", "default", 0.75, 0.33),
+    ],
 )
-def test_accuracy_on_the_fairface_sample_does_not_drop(shared, backend, gender, age):
+def test_accuracy_on_the_fairface_sample_does_not_drop(shared, backend, model, gender, age):
     with (shared / "data/faces/fairface.csv").open() as table:
         truth = {row["file"].removeprefix("val/"): row for row in csv.DictReader(table)}
-    lines = json_lines(
-        cli("analyze", shared / "data/fairface-sample", PASSERBY_ESTIMATOR__BACKEND=backend)
-    )
+    chosen = {"PASSERBY_ESTIMATOR__BACKEND": backend, "PASSERBY_ESTIMATOR__MODEL": model}
+    lines = json_lines(cli("analyze", shared / "data/fairface-sample", **chosen))
     genders = ages = 0
     for line in filter(lambda line: line["faces"], lines):
         row = truth[line["file"].rpartition("/")[2]]

@@ -175,6 +175,22 @@ def test_a_student_learns_from_its_teacher_what_no_label_says(
 
 
 @pytest.mark.slow
+def test_a_head_with_no_labels_is_calibrated_on_the_faces_that_the_teacher_saw(
+    shared, own_data, tmp_path
+):
+    torch, export = require_module("torch"), require_module("tools.training.estimator_export")
+    store = require_module("tools.training.face_store")
+    store.store_faces(own_data, tmp_path, shared / "peers")
+    (faces,) = store.load_faces(tmp_path)
+    seen = [row.gender == "male" or n == 0 for n, row in enumerate(faces.labels)]
+    faces.facts["smile"][seen] = faces.facts["beard"][seen] = 5
+    torch.manual_seed(0)
+    network = export.calibrated(export.EstimatorNetwork(0.25, 64).eval(), [faces])
+    beards = export.predict(network, export.Faces([faces], "val"))["beard"].softmax(1)[:, 1]
+    assert beards.mean() == pytest.approx(4 / 5, abs=0.1)  # four men and one woman
+
+
+@pytest.mark.slow
 def test_workers_and_pauses_leave_the_batches_as_they_are(tmp_path):
     torch, fit = require_module("torch"), require_module("tools.training.fit")
 
