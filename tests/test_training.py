@@ -89,6 +89,25 @@ def test_evening_out_channels_narrows_their_ranges_and_keeps_the_result():
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("level", [0, 1])
+def test_evening_out_a_detector_heeds_what_the_pyramid_adds(level):
+    torch = require_module("torch")
+    detector = require_module("tools.training.detector_network")
+    torch.manual_seed(0)
+    network, scenes = detector.DetectorNetwork().requires_grad_(False), torch.randn(4, 12, 128, 32)
+    network.raises[level][0].norm.weight[0] = 100
+    torch.optim.swa_utils.update_bn([scenes], network)
+
+    def loudest():
+        return detector.channel_peaks(network, scenes)[network.raises[level]].max()
+
+    maps, before = network.eval()(scenes), loudest()
+    network.even_out_channels(scenes)
+    assert loudest() < before / 3
+    assert torch.allclose(network(scenes)["8"], maps["8"], atol=0.01)
+
+
+@pytest.mark.slow
 def test_a_user_trains_their_own_fisher_model(own_data, tmp_path, monkeypatch):
     require_module("sklearn")
     train = require_module("tools.fisher.train")

@@ -61,7 +61,7 @@ class DetectorNetwork(nn.Module):
         stem, first, second, third = self.stages
         even_out_chain(nn.Sequential(stem, first), peaks)
         even_out(
-            peaks[first],
+            torch.maximum(peaks[first], peaks[self.raises[0]]),
             [convs_of(first)[-1], *convs_of(self.raises[0])],
             [convs_of(second)[0], fine],
         )

@@ -101,7 +101,8 @@ class Faces:
 
     def _disguised(self, rng: random.Random, index: int, target: np.void) -> MatLike:
         """The face, perhaps with other eyes or a mask. Labels that this spoils become unknown."""
-        image, points, chance = self.pixels[index], self.facts["landmarks"][index], rng.random()
+        image: MatLike = self.pixels[index]
+        points, chance = self.facts["landmarks"][index], rng.random()
         swapped, closed = EYE_SWAPS[bool(target["eyes"][2] > target["eyes"][1])]
         if self._frontal[index] and chance < swapped:
             donors = self._donors[rng.random() < closed]
@@ -115,7 +116,7 @@ class Faces:
             for trait in LOWER_FACE:
                 target[trait] = 1
             target["covered"] = (0, 1)
-            return (degrade.face_mask if rng.random() < 0.5 else degrade.hand)(image, points, rng)
+            return rng.choice((degrade.face_mask, degrade.hand))(image, points, rng)
         if chance > 1 - COVERED_MOUTHS - COVERED_HAIR:
             return degrade.headwear(image, points, rng)
         return image

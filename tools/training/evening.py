@@ -61,7 +61,8 @@ def even_out_stage(
 ) -> None:
     """Along a sum that each block adds to. `readers` and `writers` use it from outside."""
     convs = [convs_of(block) for block in blocks]
-    peak = torch.stack([peaks[block] for block in blocks]).amax(0)
+    width = len(peaks[blocks[0]])
+    peak = torch.cat([peaks[part].view(-1, width) for part in (*blocks, *writers)]).amax(0)
     even_out(peak, [*(c[-1] for c in convs), *writers], [*(c[0] for c in convs[1:]), *readers])
     for block in blocks:
         even_out_chain(block, peaks)
