@@ -13,10 +13,10 @@ from passerby.vision.ssd import scan_size
 from passerby.vision.ssd_decoding import BODIES, Maps, bodies_of
 from passerby.vision.ssd_layout import CHANNELS, PLACE_GAIN, PLACES
 from tools.faces import load_image
+from tools.training.detector_batches import packed
 from tools.training.detector_labels import Photo
 from tools.training.detector_network import DetectorNetwork
 from tools.training.hardware import autocast, on_device
-from tools.training.layers import as_input
 
 PIXELS, MIN_SCORE = 224 * 160, 0.3
 
@@ -29,10 +29,9 @@ def with_decoys(network: DetectorNetwork, photos: Iterable[Photo]) -> Iterator[P
     gains[PLACES] = PLACE_GAIN
     for photo in tqdm([p for p in photos if not len(p.heads) + len(p.bodies)], "finding decoys"):
         height, width, _ = (image := load_image(photo.file)).shape
-        _, down = size = scan_size((width, height), PIXELS)
-        pixels = on_device(resized(image, size).reshape(1, down, -1, 12).copy())
+        small = resized(image, scan_size((width, height), PIXELS))
         with autocast():
-            outputs = network(as_input(pixels))
+            outputs = network(packed(on_device(small[None].copy())))
         raw = {
             name: maps.float().permute(0, 2, 3, 1).cpu().numpy() * gains
             for name, maps in outputs.items()

@@ -11,15 +11,15 @@ from torch import Tensor
 from tools.training.detector_scenes import Scene, Scenes
 from tools.training.hardware import on_device
 from tools.training.head_labels import Heads
+from tools.training.label_tensors import Table, table_of, table_on_device
 from tools.training.layers import as_input
 
 SCAN_SIZES = ((288, 160), (288, 160), (256, 192))
-Table = dict[str, Tensor]  # each field of the labels, by scene and label
 
 
 class SceneBatch(NamedTuple):
     images: Tensor
-    heads: Table
+    heads: Table  # by scene and label
     bodies: Table | None  # a look finds none
 
     @property
@@ -27,9 +27,8 @@ class SceneBatch(NamedTuple):
         return packed(self.images)
 
     def on_device(self) -> "SceneBatch":
-        return SceneBatch(
-            on_device(self.images), _moved(self.heads), self.bodies and _moved(self.bodies)
-        )
+        bodies = self.bodies and table_on_device(self.bodies)
+        return SceneBatch(on_device(self.images), table_on_device(self.heads), bodies)
 
 
 def packed(images: Tensor) -> Tensor:
@@ -37,16 +36,12 @@ def packed(images: Tensor) -> Tensor:
     return as_input(images.reshape(*images.shape[:2], -1, 12))
 
 
-def _moved(table: Table) -> Table:
-    return {name: on_device(values) for name, values in table.items()}
-
-
 def _table(labels: Sequence[Heads]) -> Table:
     """The padding is empty and not sure."""
     table = np.zeros((len(labels), max(1, *map(len, labels))), labels[0].dtype)
     for row, each in zip(table, labels, strict=True):
         row[: len(each)] = each
-    return {name: torch.from_numpy(table[name].copy()) for name in table.dtype.names or ()}
+    return table_of(table)
 
 
 def _stacked(scenes: Sequence[Scene]) -> SceneBatch:

@@ -10,8 +10,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from passerby.vision import ssd_layout as layout
-from tools.training.detector_batches import SceneBatch, Table
+from tools.training.detector_batches import SceneBatch
 from tools.training.hardware import on_device
+from tools.training.label_tensors import Table
 
 
 class _Kind(NamedTuple):

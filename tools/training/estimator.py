@@ -14,6 +14,7 @@ from tools.training.estimator_loss import imitation_loss, label_loss
 from tools.training.estimator_network import OUTPUTS, V4, EstimatorNetwork
 from tools.training.fit import Run, fit, read_checkpoint, sources_of
 from tools.training.hardware import DEVICE, FAST_FLOAT, ON_GPU, autocast, on_device
+from tools.training.label_tensors import Table, table_of, table_on_device
 from tools.training.large_estimator import LargeEstimator
 from tools.training.layers import as_input
 from tools.training.mobilenet_v1 import start_v1_from_imagenet
@@ -27,7 +28,7 @@ SIDE_V1, SIDE_V4 = 112, 144
 FROZEN_V1, FROZEN_V4 = 5, 2  # on a CPU, the first layers learn the least and cost the most
 BLENDS_UNTIL = 0.85  # of the run; the norms then settle on real faces
 LABEL_SHARE = 0.5  # their weight, against a teacher's
-FaceBatch = tuple[Tensor, dict[str, Tensor]]
+FaceBatch = tuple[Tensor, Table]
 
 
 @torch.no_grad()
@@ -44,13 +45,12 @@ def predict(network: EstimatorNetwork, faces: Faces) -> dict[str, Tensor]:
 
 def _drawn(faces: Faces, rng: random.Random, count: int, side: int, damaged: float) -> FaceBatch:
     images, targets = faces.draw(rng, count, side, damaged)
-    fields = {name: torch.from_numpy(targets[name].copy()) for name in targets.dtype.names or ()}
-    return torch.from_numpy(images), fields
+    return torch.from_numpy(images), table_of(targets)
 
 
 def _on_device(batch: FaceBatch) -> FaceBatch:
     images, targets = batch
-    return as_input(on_device(images)), {name: on_device(t) for name, t in targets.items()}
+    return as_input(on_device(images)), table_on_device(targets)
 
 
 def _with_blends(images: Tensor) -> Tensor:
