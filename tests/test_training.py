@@ -9,7 +9,7 @@ import pytest
 from passerby.app import build_detector
 from passerby.capture.demo_scene import portraits
 from passerby.settings.perception import DetectorSettings
-from passerby.vision.litert import Network
+from passerby.vision.litert import Network, describe
 from passerby.vision.ssd_layout import BODY_BOX, HEAD, HEAD_BOX, LANDMARKS, PLACE_GAIN
 from tests.helpers import ROOT, cli, json_lines, require_module
 
@@ -56,11 +56,12 @@ def test_a_user_trains_resumes_and_runs_their_own_mobilenet(shared, own_data, tm
     torch = require_module("torch")
     store, checkpoint, model = tmp_path / "store", tmp_path / "own.pt", tmp_path / "own.tflite"
     tool("prepare-estimator", own_data, "--out", store)
-    # A resumed run takes its trunk and side from the checkpoint.
-    for steps, shape in ((20, (*trunk, "--side", 64)), (70, ())):
+    # A resumed run takes its trunk, side and zoom from the checkpoint.
+    for steps, shape in ((20, (*trunk, "--side", 64, "--zoom", 1.2)), (70, ())):
         tool("train-estimator", store, checkpoint, *shape, "--steps", steps, "--rate", 0.03)
         assert torch.load(checkpoint)["step"] == steps
     tool("export-estimator", store, checkpoint, model)
+    assert describe(model.read_bytes(), "estimator")["zoom"] == 1.2
     first, second = profiles(own_data, model, "mobilenet")
     assert (first["gender"]["value"], second["gender"]["value"], first["smile"]) == (
         "female",
@@ -187,10 +188,56 @@ def test_a_student_learns_from_its_teacher_what_no_label_says(
     estimator.train_teacher(train, teacher, estimator.Run(150, 0.01, 0))
     train.targets["gender"], train.targets["age"] = 1, np.nan
     run = estimator.Run(70, 0.03, 0, workers=1)
-    estimator.train_estimator(train, None, student, run, width=0, side=64, teacher=teacher)
+    estimator.train_estimator(train, None, student, run, width=0, side=64, zoom=1, teacher=teacher)
     logits = estimator.predict(estimator.EstimatorNetwork.load(student), val)
     assert logits["gender"].argmax(1).tolist() == val.targets["gender"].argmax(1).tolist()
     assert {"SigLIP 2", "own"} <= estimator.sources_of(student)
+
+
+@pytest.mark.slow
+def test_the_probe_corrects_wrong_labels_and_teaches_only_what_it_was_taught(monkeypatch):
+    torch, probing = require_module("torch"), require_module("tools.training.estimator_probe")
+    monkeypatch.setattr(probing, "STEPS", 150)
+    torch.manual_seed(0)
+    rng, targets = np.random.default_rng(0), require_module("tools.training.estimator_targets")
+    faces = np.ones(3000, targets.TARGET)
+    bearded, wrong = rng.random((2, len(faces))) < [[0.5], [0.1]]
+    faces["age"], faces["beard"] = np.nan, np.eye(2)[(bearded ^ wrong).astype(int)]
+    faces["embedding"] = rng.normal(size=faces["embedding"].shape) + 0.3 * bearded[:, None]
+    probe, embeddings = probing.Probe(faces), torch.from_numpy(faces["embedding"].copy())
+    answers = probe(embeddings)
+    assert probe.traits == ["beard"]
+    assert (answers["beard"].argmax(1).numpy() != bearded).mean() < wrong.mean() / 2
+
+    def loss(seen, **changed):
+        return float(probe.loss(answers | {"embedding": embeddings.float()} | changed, seen))
+
+    assert loss(embeddings, beard=-answers["beard"]) > loss(embeddings) + 0.5
+    assert loss(embeddings, smile=answers["beard"]) == loss(embeddings)
+    assert loss(embeddings * 0, beard=-answers["beard"]) == 0  # faces that SigLIP never saw
+    assert probing.Probe(faces[:100]).traits == []
+
+
+@pytest.mark.slow
+def test_a_head_pasted_into_a_crowd_is_labelled_where_it_shows(tmp_path):
+    crowds, pool, labels = (
+        require_module(f"tools.training.detector_{part}") for part in ("crowds", "pool", "labels")
+    )
+    image, nobody = np.zeros((200, 200, 3), np.uint8), np.zeros(0, labels.BODY)
+    image[80:120, 85:115] = 255
+    cv2.imwrite(str(file := tmp_path / "head.png"), image)
+    heads = np.array([labels.head((85, 80, 30, 40))], labels.HEAD)
+    photos = [labels.Photo(file, heads, nobody, np.zeros((0, 4)), True)]
+    donors, pasted = pool.Pool({"own": photos}, 1, rng := random.Random(0)), 0
+    for _ in range(60):
+        scene = crowds.Scene(np.full_like(image, 100), heads.copy(), nobody)
+        crowd = crowds.behind_a_head(scene, donors, rng)
+        assert crowd.heads[0]["box"].tolist() == [85, 80, 30, 40]
+        assert not crowd.heads[0]["sure"] or (crowd.image[80:120, 85:115] == 100).mean() > 0.3
+        for x, y, width, height in crowd.heads[1:][crowd.heads[1:]["sure"]]["box"]:
+            pasted += 1
+            assert crowd.image[int(y + height / 2), int(x + width / 2)].min() == 255
+    assert 30 < pasted < 60
 
 
 @pytest.mark.slow

@@ -10,6 +10,11 @@ from numpy.typing import ArrayLike
 LEVELS = np.arange(256) / 255
 
 
+def between(rng: random.Random, low: float, high: float) -> float:
+    """Each doubling is as likely as any other."""
+    return float(low * (high / low) ** rng.random())
+
+
 def _tone(image: MatLike, curve: MatLike) -> MatLike:
     return cv2.LUT(image, (curve * 255).clip(0, 255).astype(np.uint8))
 

@@ -28,6 +28,10 @@ out_option = click.option("--out", type=OUT, required=True)
 seed_option = click.option("--seed", default=0, show_default=True)
 sets_option = click.option("--set", "sets", multiple=True, help="Use only these prepared sets.")
 open_option = click.option("--open", "only_open", is_flag=True, help="Use only open photos.")
+zoom_option = click.option(
+    "--zoom", type=click.FloatRange(0.9, 1.4),
+    help="Crop faces closer, for photos that have no margin: 1, or that of --start.",
+)  # fmt: skip
 teachers_option = click.option(
     "--teachers", type=FOLDER, default=lambda: next(_in_shared("peers"), "teachers"),
     help="The folder with the teachers' files, which docs/training.md lists.",
@@ -136,12 +140,15 @@ def prepare_estimator(folders: tuple[Path, ...], out: Path, traits: int, teacher
 @click.argument("store", type=FOLDER)
 @click.argument("checkpoint", type=OUT)
 @run_options(2000, 0.0002, "128 faces")
+@zoom_option
 @sets_option
-def train_teacher(store: Path, checkpoint: Path, sets: tuple[str, ...], **options: Any) -> None:
+def train_teacher(
+    store: Path, checkpoint: Path, zoom: float | None, sets: tuple[str, ...], **options: Any
+) -> None:
     """Fine-tune SigLIP 2 as a teacher for train-estimator. It needs a GPU, or days."""
     from tools.training import estimator, fit
 
-    estimator.train_teacher(_faces(store, sets), checkpoint, fit.Run(**options))
+    estimator.train_teacher(_faces(store, sets), checkpoint, fit.Run(**options), zoom or 1)
 
 
 @click.command()
@@ -156,6 +163,7 @@ def train_teacher(store: Path, checkpoint: Path, sets: tuple[str, ...], **option
     type=click.IntRange(64, 224),
     help="In pixels: 144, or 112 for a v1, or that of --start.",
 )
+@zoom_option
 @run_options(10000, 0.005, "128 faces")
 @click.option(
     "--start",
@@ -169,6 +177,7 @@ def train_estimator(
     checkpoint: Path,
     width: str | None,
     side: int | None,
+    zoom: float | None,
     teacher: Path | None,
     start: Path | None,
     sets: tuple[str, ...],
@@ -182,7 +191,14 @@ def train_estimator(
         raise click.UsageError("--width needs --start, with that MobileNet's ImageNet file")
     faces, run = _faces(store, sets), fit.Run(**options)
     estimator.train_estimator(
-        faces, start, checkpoint, run, width=float(width or V4), side=side, teacher=teacher
+        faces,
+        start,
+        checkpoint,
+        run,
+        width=float(width or V4),
+        side=side,
+        zoom=zoom,
+        teacher=teacher,
     )
 
 

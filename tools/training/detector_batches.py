@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tools.training.detector_scenes import Scene, Scenes
+from tools.training.detector_scenes import Scenes
+from tools.training.detector_tiles import Scene
 from tools.training.hardware import on_device
 from tools.training.head_labels import Heads
 from tools.training.label_tensors import Table, table_of, table_on_device

@@ -8,10 +8,12 @@ import torch.nn.functional as F
 from torch import Tensor
 from tqdm import trange
 
+from passerby.vision.litert import describe
 from tools.training.dequantize import convolutions, start_from
 from tools.training.estimator_batches import Faces
-from tools.training.estimator_loss import imitation_loss, label_loss
+from tools.training.estimator_loss import imitation_losses, label_loss, summed
 from tools.training.estimator_network import OUTPUTS, V4, EstimatorNetwork
+from tools.training.estimator_probe import Probe
 from tools.training.fit import Run, fit, read_checkpoint, sources_of
 from tools.training.hardware import DEVICE, FAST_FLOAT, ON_GPU, autocast, on_device
 from tools.training.label_tensors import Table, table_of, table_on_device
@@ -37,14 +39,16 @@ def predict(network: EstimatorNetwork, faces: Faces) -> dict[str, Tensor]:
     network.eval()
     batches = []
     for first in trange(0, len(faces), 32, desc="predicting"):
-        images = faces.plain(range(first, min(first + 32, len(faces))), network.side)
+        images = faces.plain(range(first, min(first + 32, len(faces))), network.side, network.zoom)
         with autocast():
             batches.append(network(as_input(images)))
     return {name: torch.cat([b[name] for b in batches]).flatten(1).float() for name in OUTPUTS}
 
 
-def _drawn(faces: Faces, rng: random.Random, count: int, side: int, damaged: float) -> FaceBatch:
-    images, targets = faces.draw(rng, count, side, damaged)
+def _drawn(
+    faces: Faces, rng: random.Random, count: int, side: int, zoom: float, damaged: float
+) -> FaceBatch:
+    images, targets = faces.draw(rng, count, side, zoom, damaged)
     return torch.from_numpy(images), table_of(targets)
 
 
@@ -70,18 +74,21 @@ def _load_teacher(checkpoint: Path) -> EstimatorNetwork | LargeEstimator:
 
 
 def _first_network(
-    start: Path | None, width: float, side: int | None, faces: Faces
+    start: Path | None, width: float, side: int | None, zoom: float | None, faces: Faces
 ) -> tuple[EstimatorNetwork, set[str]]:
     """The network, and what went into it."""
     if start and start.suffix != ".tflite":
         network = EstimatorNetwork.load(start)
         network.shape[1] = side or network.side
+        network.closeness.fill_(zoom or network.zoom)
         return network, sources_of(start)
-    network = EstimatorNetwork(width, side or (SIDE_V4 if width == V4 else SIDE_V1))
+    view = describe(start.read_bytes(), "estimator") if start and width == V4 else {}
+    side = side or view.get("side", SIDE_V4 if width == V4 else SIDE_V1)
+    network = EstimatorNetwork(width, side, zoom or view.get("zoom", 1))
     if not start:
         start_v4_from_imagenet(network.trunk)
         return network, {V4_SOURCE}
-    sample = as_input(faces.draw(random.Random(0), 256, network.side)[0])
+    sample = as_input(faces.draw(random.Random(0), 256, network.side, network.zoom)[0])
     if width != V4:
         start_v1_from_imagenet(network.trunk, start, sample)
         return network, {"MobileNet v1, ImageNet"}
@@ -89,11 +96,11 @@ def _first_network(
     return network, sources_of(start)
 
 
-def train_teacher(faces: Faces, checkpoint: Path, run: Run) -> None:
+def train_teacher(faces: Faces, checkpoint: Path, run: Run, zoom: float = 1) -> None:
     network = LargeEstimator()
 
     def draw(rng: random.Random, progress: float) -> FaceBatch:
-        return _drawn(faces, rng, FACES_A_STEP * run.scale, network.side, PHASES[-1][2])
+        return _drawn(faces, rng, FACES_A_STEP * run.scale, network.side, zoom, PHASES[-1][2])
 
     def backward(batch: FaceBatch, progress: float) -> Tensor:
         images, targets = _on_device(batch)
@@ -114,15 +121,17 @@ def train_estimator(
     *,
     width: float,
     side: int | None,
+    zoom: float | None,
     teacher: Path | None,
 ) -> None:
     """`start` is a checkpoint, an exported V4, a MobileNet v1's ImageNet file, or None for a V4."""
     torch.manual_seed(run.seed)
     network, sources = _first_network(
-        checkpoint if checkpoint.exists() else start, width, side, faces
+        checkpoint if checkpoint.exists() else start, width, side, zoom, faces
     )
     sources |= faces.went_in | (sources_of(teacher) if teacher else set())
     guide, full_side = _load_teacher(teacher) if teacher else None, network.side
+    probe, zoom = Probe(faces.targets), network.zoom
     frozen = 0 if ON_GPU else FROZEN_V4 if network.width == V4 else FROZEN_V1
     # Small faces save time, but would undo a trained network, and save none of a teacher's.
     phases = PHASES[-1:] if teacher or (start and width == V4) else PHASES
@@ -130,7 +139,7 @@ def train_estimator(
     def draw(rng: random.Random, progress: float) -> list[FaceBatch]:
         _, share, damaged = next(phase for phase in phases if progress < phase[0])
         count, drawn_side = FACES_A_STEP * run.scale // PASSES, round(full_side * share / 16) * 16
-        return [_drawn(faces, rng, count, drawn_side, damaged) for _ in range(PASSES)]
+        return [_drawn(faces, rng, count, drawn_side, zoom, damaged) for _ in range(PASSES)]
 
     def backward(batches: list[FaceBatch], progress: float) -> Tensor:
         network.trunk[:frozen].requires_grad_(False).eval()
@@ -142,7 +151,9 @@ def train_estimator(
             loss = label_loss(outputs, targets)
             if guide:
                 resized = F.interpolate(shown, guide.side, mode="bilinear").to(FAST_FLOAT)
-                loss = LABEL_SHARE * loss + imitation_loss(outputs, guide(resized))
+                loss = LABEL_SHARE * loss + summed(imitation_losses(outputs, guide(resized)))
+            elif probe.traits:
+                loss = loss + probe.loss(outputs, targets["embedding"])
             loss.backward()  # type: ignore[no-untyped-call]
             losses.append(loss)
         return torch.stack(losses).mean()

@@ -7,6 +7,7 @@ import numpy as np
 from cv2.typing import MatLike
 
 from passerby.audience.types import LOWER_FACE, Floats, Image
+from passerby.vision.alignment import FACE_SHARE
 from passerby.vision.warp import GREY, Affine
 from tools import degrade
 from tools.labels import Labels
@@ -21,6 +22,7 @@ SHARES = {
 # Likewise for the faces that are misread most, or most dearly, and for those with a trait's label.
 OLDER_WOMAN, OLDER_FROM, TEENAGER, TEENS, TAUGHT_FACE = 3.5, 50, 1.6, (13, 19), 2.0
 COVERED_MOUTHS, COVERED_HAIR = 0.06, 0.06
+SMALL_FACES, SMALL_PX = 0.3, (21, 68)  # of the damaged ones, and their heights
 # By whether its own eyes are closed: how often a face gets others, and how often those are closed.
 # The rest of a photo then says little of the label.
 EYE_SWAPS = {False: (0.05, 0.7), True: (0.8, 0.15)}
@@ -84,19 +86,21 @@ class Faces:
     def __len__(self) -> int:
         return len(self.pixels)
 
-    def plain(self, indices: range, side: int) -> Image:
-        faces = (self.pixels[n] for n in indices)
-        return np.stack([cv2.warpAffine(f, to_network(len(f), side), (side, side)) for f in faces])
+    def plain(self, indices: range, side: int, zoom: float) -> Image:
+        faces, size = (self.pixels[n] for n in indices), (side, side)
+        return np.stack([cv2.warpAffine(f, to_network(len(f), side, zoom), size) for f in faces])
 
     def draw(
-        self, rng: random.Random, count: int, side: int, damaged: float = 1
+        self, rng: random.Random, count: int, side: int, zoom: float, damaged: float = 1
     ) -> tuple[Image, Targets]:
         """`damaged` is the share of faces that go through a random camera."""
         indices = rng.choices(range(len(self)), cum_weights=self._cumulative, k=count)
         targets, images = self.targets[indices], []
         for index, target in zip(indices, targets, strict=True):
-            image = self._framed(rng, self._disguised(rng, index, target), target, side)
-            images.append(self._damaged(rng, image, side) if rng.random() < damaged else image)
+            image = self._framed(rng, self._disguised(rng, index, target), target, side, zoom)
+            images.append(
+                self._damaged(rng, image, side, zoom) if rng.random() < damaged else image
+            )
         return np.stack(images), targets
 
     def _disguised(self, rng: random.Random, index: int, target: np.void) -> MatLike:
@@ -110,19 +114,22 @@ class Faces:
                 donor = rng.choice(donors)
                 target["eyes"] = self.targets[donor]["eyes"]
                 target["eyewear"], target["ethnicity"], target["age"] = 1, 1, np.nan
+                target["embedding"] = 0
                 donor_eyes = self.facts["landmarks"][donor, :2]
                 return swap_eyes(image, points[:2], self.pixels[donor], donor_eyes)
         if chance > 1 - COVERED_MOUTHS:
             for trait in LOWER_FACE:
                 target[trait] = 1
-            target["covered"] = (0, 1)
+            target["covered"], target["embedding"] = (0, 1), 0
             return rng.choice((degrade.face_mask, degrade.hand))(image, points, rng)
         if chance > 1 - COVERED_MOUTHS - COVERED_HAIR:
             return degrade.headwear(image, points, rng)
         return image
 
     @staticmethod
-    def _framed(rng: random.Random, image: MatLike, target: np.void, side: int) -> MatLike:
+    def _framed(
+        rng: random.Random, image: MatLike, target: np.void, side: int, zoom: float
+    ) -> MatLike:
         if rng.random() < 0.2:  # as tight as the sets that have no margin
             top, bottom, left, right = (int(rng.uniform(0.06, 0.22) * len(image)) for _ in range(4))
             inner = image[top:-bottom, left:-right]
@@ -130,8 +137,8 @@ class Faces:
                 inner, top, bottom, left, right, cv2.BORDER_CONSTANT, value=GREY
             )
         turn = rng.gauss(0, 12 if rng.random() < 0.1 else 4)
-        matrix = to_network(len(image), side, rng.uniform(0.9, 1.1), turn)
-        matrix[:, 2] += [rng.gauss(0, 0.025 * side) for _ in range(2)]
+        matrix = to_network(len(image), side, zoom * rng.uniform(0.9, 1.1), turn)
+        matrix[:, 2] += [rng.gauss(0, 0.025 * side * zoom) for _ in range(2)]
         image = cv2.warpAffine(image, matrix, (side, side), borderValue=GREY)
         target["pose"][2] -= turn
         if rng.random() < 0.5:
@@ -140,9 +147,10 @@ class Faces:
         return image
 
     @staticmethod
-    def _damaged(rng: random.Random, image: MatLike, side: int) -> MatLike:
-        if rng.random() < 0.22:
-            image = degrade.low_resolution(image, min(1, rng.uniform(26, 85) / side))
+    def _damaged(rng: random.Random, image: MatLike, side: int, zoom: float) -> MatLike:
+        if rng.random() < SMALL_FACES:
+            height = degrade.between(rng, *SMALL_PX)
+            image = degrade.low_resolution(image, min(1, height / (FACE_SHARE * side * zoom)))
         image = degrade.random_camera(image, rng, blur=side / 14)
         if rng.random() < 0.15:  # hair, a hand, another head
             patch = [

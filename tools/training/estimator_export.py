@@ -16,7 +16,7 @@ from tools.training.dequantize import blend
 from tools.training.estimator import predict
 from tools.training.estimator_batches import Faces
 from tools.training.estimator_network import V4, EstimatorNetwork
-from tools.training.estimator_targets import Targets
+from tools.training.estimator_targets import Targets, is_labelled
 from tools.training.face_store import FaceSet
 from tools.training.layers import Conv, as_input
 from tools.training.mobilenet_v4 import even_out_channels
@@ -66,7 +66,9 @@ def _last_layer(network: EstimatorNetwork, head: str) -> Conv:
 def _model_labelled(network: EstimatorNetwork, val: Faces) -> tuple[dict[str, Tensor], Targets]:
     """Logits and targets of faces damaged as in training. The teachers saw them clean."""
     rng = random.Random(0)
-    batches = [val.draw(rng, 64, network.side) for _ in range(min(len(val) // 8 + 1, 100))]
+    batches = [
+        val.draw(rng, 64, network.side, network.zoom) for _ in range(min(len(val) // 8 + 1, 100))
+    ]
     outputs = [network(as_input(images)) for images, _ in batches]
     logits = {trait: torch.cat([o[trait] for o in outputs]).flatten(1) for trait in CLASSES}
     return logits, np.concatenate([targets for _, targets in batches])
@@ -81,10 +83,10 @@ def calibrated(network: EstimatorNetwork, sets: list[FaceSet]) -> EstimatorNetwo
     evidence = (logits, val.targets), _model_labelled(network, taught)
     for trait in CLASSES:
         for outputs, targets in evidence:
-            allowed = torch.from_numpy(targets[trait].copy())
-            if (known := allowed.min(1).values == 0).sum() >= MIN_LABELS:
+            if (known := torch.from_numpy(is_labelled(targets, trait))).sum() >= MIN_LABELS:
+                allowed = torch.from_numpy(targets[trait].copy())[known]
                 _last_layer(network, trait).rescale(
-                    *_class_calibration(trait, outputs[trait][known], allowed[known])
+                    *_class_calibration(trait, outputs[trait][known], allowed)
                 )
                 break
     low, high = torch.from_numpy(val.targets["age"].copy()).T
@@ -101,13 +103,13 @@ def export_estimator(checkpoint: Path, sets: list[FaceSet], start: Path | None) 
     network, train = calibrated(network, sets), Faces(sets, "train")
     # A head with no labels has learnt nothing, so the daemon must not find it.
     for name in list(network.heads):
-        target = train.targets[name]
-        if name != "pose" and (np.isnan(target).all() if name == "age" else target.all()):
+        if name == "embedding" or (name != "pose" and not is_labelled(train.targets, name).any()):
             del network.heads[name]
     if "age" not in network.heads:
         raise ValueError("some faces need an age: the daemon withholds the traits of minors")
-    batches = [as_input(train.draw(rng, 64, network.side)[0]) for _ in range(8)]
+    batches = [as_input(train.draw(rng, 64, network.side, network.zoom)[0]) for _ in range(8)]
     if network.width == V4:
         even_out_channels(network.trunk, batches[0])
-    description = {"kind": "estimator", "side": network.side, "older_women": OLDER_WOMEN}
+    view = {"side": network.side, "zoom": network.zoom}
+    description = {"kind": "estimator", **view, "older_women": OLDER_WOMEN}
     return to_tflite(network, batches, json.dumps(description))

@@ -6,6 +6,7 @@ from torch import Tensor
 
 from passerby.audience.types import AGE_BINS, CLASSES
 from passerby.vision.mobilenet import DEGREES_PER_UNIT
+from tools.training.estimator_network import OUTPUTS
 from tools.training.hardware import on_device
 
 WEIGHTS = {"gender": 2.0, "ethnicity": 0.4, "age": 1.2, "pose": 0.5, "smile": 1.0}
@@ -40,27 +41,28 @@ def _class_loss(trait: str, logits: Tensor, allowed: Tensor) -> Tensor:
     return loss - 0.004 * log_p.mean(1) * (allowed.min(1).values == 0)
 
 
-def _summed(losses: dict[str, Tensor]) -> Tensor:
+def summed(losses: dict[str, Tensor]) -> Tensor:
     parts = [WEIGHTS.get(name, OTHER_WEIGHT) * loss.mean() for name, loss in losses.items()]
     return torch.stack(parts).sum()
 
 
 def label_loss(outputs: dict[str, Tensor], targets: dict[str, Tensor]) -> Tensor:
     """Of the first faces, as many as there are targets."""
-    logits = {name: out[: len(targets[name])].flatten(1).float() for name, out in outputs.items()}
+    logits = {name: outputs[name][: len(targets[name])].flatten(1).float() for name in OUTPUTS}
     losses = {trait: _class_loss(trait, logits[trait], targets[trait]) for trait in CLASSES}
     errors = F.smooth_l1_loss(
         logits["pose"], targets["pose"] / DEGREES_PER_UNIT, reduction="none", beta=0.1
     )
     losses["pose"] = (errors * targets["pose_weight"]).sum(1)
-    return _summed(losses | {"age": _age_loss(logits["age"], targets["age"])})
+    return summed(losses | {"age": _age_loss(logits["age"], targets["age"])})
 
 
-def imitation_loss(outputs: dict[str, Tensor], taught: dict[str, Tensor]) -> Tensor:
+def imitation_losses(outputs: dict[str, Tensor], taught: dict[str, Tensor]) -> dict[str, Tensor]:
+    """By trait and face."""
     losses = {}
     for name, heat in TEMPERATURES.items():
         own, wanted = (
             (o[name].flatten(1).float() / heat).log_softmax(1) for o in (outputs, taught)
         )
         losses[name] = heat**2 * F.kl_div(own, wanted, reduction="none", log_target=True).sum(1)
-    return _summed(losses)
+    return losses

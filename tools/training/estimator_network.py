@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from passerby.audience.types import AGE_BINS, CLASSES
+from tools.training.face_teachers import EMBEDDING
 from tools.training.fit import read_checkpoint
 from tools.training.layers import Conv
 from tools.training.mobilenet_v1 import v1_trunk
@@ -16,11 +17,17 @@ OUTPUTS = {trait: len(classes) for trait, classes in CLASSES.items()} | {"age": 
 OUTPUTS["covered"] = OUTPUTS.pop("covered")  # last, since a file that is started from may lack it
 
 
+def split_outputs(logits: Tensor) -> dict[str, Tensor]:
+    return dict(zip(OUTPUTS, torch.split(logits, list(OUTPUTS.values()), 1), strict=True))
+
+
 class EstimatorNetwork(nn.Module):
-    def __init__(self, width: float, side: int) -> None:
+    def __init__(self, width: float, side: int, zoom: float = 1) -> None:
         super().__init__()
         self.shape: Tensor  # so that a checkpoint says what it is
         self.register_buffer("shape", torch.tensor([width, side]))
+        self.closeness: Tensor
+        self.register_buffer("closeness", torch.tensor(float(zoom)))
         if width == V4:
             self.trunk, features, hidden = v4_trunk(), V4_FEATURES, 128
         else:
@@ -29,7 +36,7 @@ class EstimatorNetwork(nn.Module):
         self.pool = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Dropout(0.1))
         self.heads = nn.ModuleDict({
             name: nn.Sequential(Conv(features, hidden), Conv(hidden, outputs, linear=True))
-            for name, outputs in OUTPUTS.items()
+            for name, outputs in (OUTPUTS | {"embedding": EMBEDDING}).items()  # which only trains
         })  # fmt: skip
 
     @property
@@ -39,6 +46,10 @@ class EstimatorNetwork(nn.Module):
     @property
     def side(self) -> int:
         return int(self.shape[1])
+
+    @property
+    def zoom(self) -> float:
+        return round(float(self.closeness), 3)
 
     def forward(self, faces: Tensor) -> dict[str, Tensor]:
         features = self.pool(self.trunk(faces))

@@ -7,11 +7,17 @@ from numpy.typing import NDArray
 
 from passerby.audience.types import CLASSES
 from tools.labels import Labels
+from tools.training.face_teachers import EMBEDDING
 
 # A class label is the set of classes that it allows; an unknown one allows all, at no loss.
 TARGET = np.dtype(
     [(trait, "f4", len(classes)) for trait, classes in CLASSES.items()]
-    + [("age", "f4", 2), ("pose", "f4", 3), ("pose_weight", "f4", 3)]
+    + [
+        ("age", "f4", 2),
+        ("pose", "f4", 3),
+        ("pose_weight", "f4", 3),
+        ("embedding", "f2", EMBEDDING),
+    ]
 )
 Targets = NDArray[np.void]
 # Model-labelled eye states, by the gap between the eyelids over the eye's width. Narrow eyes are
@@ -25,7 +31,7 @@ EYELIDS = (
 )
 # The trait teacher's logits under which a face lacks a trait, and over which it has it.
 TAUGHT = {
-    "smile": (-1.3, -0.4), "eyewear": (-1.5, 0), "beard": (-1.2, -0.5), "moustache": (-0.8, 0.4),
+    "smile": (-1.3, -0.4), "eyewear": (-1.5, 0), "beard": (-1.8, -0.9), "moustache": (-0.8, 0.4),
     "covered": (-1.3, 0),
 }  # fmt: skip
 BEARDLESS_AGE = 12
@@ -57,4 +63,10 @@ def target_of(labels: Labels, facts: np.void, *, model_labels: bool = True) -> t
     pose, weight = list(facts["pose"]), [0.5] * 3
     if labels.yaw is not None and labels.pitch is not None and abs(labels.pitch) < 45:
         pose[:2], weight[:2] = (labels.yaw, labels.pitch), (3, 1)
-    return (*allowed.values(), labels.age_range or (math.nan, math.nan), pose, weight)
+    ages = labels.age_range or (math.nan, math.nan)
+    return (*allowed.values(), ages, pose, weight, facts["embedding"])
+
+
+def is_labelled(targets: Targets, trait: str) -> NDArray[np.bool_]:
+    values = targets[trait]
+    return np.asarray(~np.isnan(values[:, 0]) if trait == "age" else values.min(1) == 0)

@@ -19,10 +19,11 @@ from tools.labels import Labels, read_labels
 from tools.peers import IntelHeadPose, YuNet
 from tools.terms import name_of_set
 from tools.training.detector_teachers import FAINT_FACE, fitted
-from tools.training.face_teachers import PROMPTS, Eyelids, Traits
+from tools.training.face_teachers import EMBEDDING, PROMPTS, Eyelids, Traits
 from tools.training.head_labels import taught_head
 
-SIDE, ZOOM = 160, 0.875  # room to shift and turn the network's square
+SIDE, ZOOM = 200, 0.875  # room to shift and turn the network's square
+POSE_VIEW, TRAIT_VIEW = np.s_[21:-21, 21:-21], np.s_[24:-24, 24:-24]  # what each teacher sees
 FACTS = np.dtype([
     ("row", "i4"),  # of labels.csv
     ("height", "f4"),  # of the face in its photo, in pixels
@@ -30,6 +31,7 @@ FACTS = np.dtype([
     ("pose", "f4", 3),
     ("eyelids", "f4"),  # their gap over the eye's width; NaN where no teacher was asked
     *[(trait, "f4") for trait in PROMPTS],  # the teacher's logit; likewise
+    ("embedding", "f2", EMBEDDING),  # the teacher's, of length 1; else zeros
 ])  # fmt: skip
 SEARCH_SIDE, SEARCH_MARGIN = 144, 24
 MIN_EYELID_PX, MAX_EYELID_YAW = 60, 30
@@ -93,14 +95,13 @@ def store_faces(folder: Path, out: Path, peers: Path) -> None:
             aligned = warp(Decoded(image), to_frame, SIDE)
             pixels.write(aligned.tobytes())
             points = cv2.transform(face.landmarks[None], cv2.invertAffineTransform(to_frame))[0]
-            _, pitch, roll = pose = head_pose(aligned[17:-17, 17:-17])
+            _, pitch, roll = pose = head_pose(aligned[POSE_VIEW])
             yaw = taught_head(np.array([0, 0, SIDE, SIDE, *points.ravel(), 1, *pose]))["angles"][0]
             plain = face.box.height >= MIN_EYELID_PX and abs(yaw) < MAX_EYELID_YAW
             asked = plain and (row % EYELIDS_EVERY == 0 or labels.eyewear)
             gap = eyelids(aligned) if asked else math.nan
-            facts.append(
-                (row, face.box.height, points, (yaw, pitch, roll), gap, *[math.nan] * len(PROMPTS))
-            )
+            untaught = (*[math.nan] * len(PROMPTS), 0)
+            facts.append((row, face.box.height, points, (yaw, pitch, roll), gap, *untaught))
     np.savez(facts_file, facts=np.array(facts, FACTS), folder=str(folder.resolve()))
 
 
@@ -120,8 +121,11 @@ def teach_traits(store: Path, name: str, count: int, teacher: Traits) -> None:
     chosen = chosen[np.isnan(faces.facts["smile"][chosen])]
     for first in tqdm(range(0, len(chosen), TRAIT_BATCH), desc=f"traits of {name}"):
         batch = chosen[first : first + TRAIT_BATCH]
-        for trait, logits in zip(PROMPTS, teacher(list(faces.pixels[batch])).T, strict=True):
-            faces.facts[trait][batch] = logits
+        faces.facts["embedding"][batch], logits = teacher(
+            [faces.pixels[n][TRAIT_VIEW] for n in batch]
+        )
+        for trait, column in zip(PROMPTS, logits.T, strict=True):
+            faces.facts[trait][batch] = column
     folder = np.load(file := store / f"{name}.npz")["folder"]
     np.savez(file, facts=faces.facts, folder=folder)
 

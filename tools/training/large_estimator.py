@@ -1,10 +1,9 @@
 """SigLIP 2's image tower with the estimator's outputs: too slow for a sign, but a good teacher."""
 
-import torch
 from torch import Tensor, nn
 
 from tools.training import face_teachers
-from tools.training.estimator_network import OUTPUTS
+from tools.training.estimator_network import OUTPUTS, split_outputs
 
 HEAD_GAIN = 10  # the new layers have more to learn than the tower, at the same rate
 
@@ -21,5 +20,4 @@ class LargeEstimator(nn.Module):
 
     def forward(self, faces: Tensor) -> dict[str, Tensor]:
         seen = self.tower(faces.flip(1), interpolate_pos_encoding=True).pooler_output
-        logits = torch.split(HEAD_GAIN * self.heads(seen), list(OUTPUTS.values()), 1)
-        return dict(zip(OUTPUTS, logits, strict=True))
+        return split_outputs(HEAD_GAIN * self.heads(seen))

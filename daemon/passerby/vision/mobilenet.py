@@ -28,10 +28,11 @@ class MobileNetEstimator:
         """The heads of all other traits are cut from the graph, and so never computed."""
         description = describe(content, "estimator")
         self._network = Network(keep_outputs(content, {"pose", *traits}))
-        self._side, self._older_women = description["side"], description.get("older_women", 0)
+        self._side, self._zoom = description["side"], description.get("zoom", 1)
+        self._older_women = description.get("older_women", 0)
 
     def estimate(self, picture: Picture, face: Face, *, mirrored: bool = False) -> Estimate:
-        square = upright_square(face, self._side, MIRRORED_ZOOM if mirrored else 1)
+        square = upright_square(face, self._side, self._zoom * (MIRRORED_ZOOM if mirrored else 1))
         aligned = warp(picture, square, self._side)
         outputs = self._network(cast("Image", cv2.flip(aligned, 1)) if mirrored else aligned)
         yaw, pitch, roll = (
