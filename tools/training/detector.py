@@ -117,8 +117,9 @@ def train_detector(scenes: Scenes, start: Path | None, checkpoint: Path, run: Ru
         return torch.stack(losses).sum()
 
     fit(network, draw, backward, checkpoint, run, sources=sources, until=SETTLING_FROM)
-    scenes.favour(list(with_decoys(network, scenes.photos)), random.Random(run.seed))
-    fit(network, draw, backward, checkpoint, run)
+    if read_checkpoint(checkpoint)["step"] < run.steps:
+        scenes.favour(list(with_decoys(network, scenes.photos)), random.Random(run.seed))
+        fit(network, draw, backward, checkpoint, run)
 
 
 def export_detector(scenes: Scenes, checkpoint: Path) -> bytes:
