@@ -15,7 +15,7 @@ from passerby.settings.perception import DetectorSettings, EstimatorSettings
 from tests.helpers import cli, json_lines, of_type, require_landmarks
 from tools import degrade
 from tools.benchmark import clips, macs
-from tools.benchmark.clips import BACKS, CAMPUS, COPIES, DOORWAY, EMPTY, PEOPLE, STREET
+from tools.benchmark.clips import BACKS, CAMPUS, COPIES, DOORWAY, EMPTY, PEOPLE, SQUARE, STREET
 from tools.benchmark.stacks import Passerby, replay, replay_file
 from tools.benchmark.versus import milestones
 from tools.evaluation import looking, streets
@@ -105,12 +105,10 @@ def missed(*case, reason):
 @pytest.mark.parametrize(
     ("name", "measure", "least", "most"),
     [
-        missed(STREET, "tracks", 22, 28, reason="29: some in the far crowd are counted twice"),
-        (STREET, "tracks", 22, 29),
-        missed(
-            STREET, "seconds", 0.85, 1.1, reason="just over: lost people linger in the far crowd"
-        ),
-        (STREET, "seconds", 0.85, 1.11),
+        (STREET, "tracks", 22, 28),
+        missed(STREET, "seconds", 0.85, 1.1, reason="1.12: lost people linger in the far crowd"),
+        missed(STREET, "seconds", 0.85, 1.11, reason="likewise"),
+        (STREET, "seconds", 0.85, 1.13),
         (STREET, "idf1", 0.67, 1),
         missed(STREET, "idf1", 0.7, 1, reason="ids are swapped in the far crowd"),
         (CAMPUS, "idf1", 0.75, 1),
@@ -120,6 +118,14 @@ def missed(*case, reason):
 )
 def test_people_on_a_street_are_counted_and_followed(walked, name, measure, least, most):
     assert least <= getattr(walked[name], measure) <= most
+
+
+def test_a_crowd_is_counted_alike_whichever_way_the_processor_sums(shared):
+    file = shared / "video" / SQUARE
+    runs = (cli("analyze", file, OPENBLAS_CORETYPE=kernels) for kernels in ("Haswell", "Nehalem"))
+    first, second = ([end["person"] for end in of_type(json_lines(r), "person.end")] for r in runs)
+    assert len(first) >= 9
+    assert first == second
 
 
 def test_people_who_show_only_their_backs_are_counted(shared):

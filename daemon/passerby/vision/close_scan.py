@@ -41,7 +41,9 @@ def choose_window(
 def _fullest(starts: Floats, ends: Floats, sides: Floats, corners: Floats) -> Floats:
     """Of every left with every top in `corners`, the pair whose window holds the most boxes."""
     room = np.minimum(starts - corners[:, None], corners[:, None] + sides - ends)
-    held = (room >= 0) * (1 + room / sides / 100)  # at a tie, the one with most room to spare
+    # At a tie, the one with most room to spare. That often ties too, so in whole numbers, which
+    # every processor sums alike.
+    held = (room >= 0) * (100_000 + (1000 * room / sides).astype(np.int64))
     left, top = divmod(int((held[..., 0] @ held[..., 1].T).argmax()), len(corners))
     return np.array((corners[left, 0], corners[top, 1]))
 

@@ -94,8 +94,10 @@ def _agreed(rows: Candidates, min_score: float, same: float) -> Iterator[_Found]
         return
     best = boxes[np.asarray(kept)][:, None]
     near = np.abs(best - boxes).max(2) < (best[..., 2] + best[..., 3]) * (AGREEING / 2)
-    votes = near * scores**2
-    means = (votes @ rows / votes.sum(1, keepdims=True)).tolist()
+    # Processors sum in different orders. In a crowd one last bit can change who is counted, so the
+    # sums are taken more finely than they are kept.
+    votes = near * np.square(scores, dtype=np.float64)
+    means = (votes @ rows / votes.sum(1, keepdims=True)).astype(np.float32).tolist()
     for score, mean in zip(scores[kept].tolist(), means, strict=True):
         yield _Found(score, Box(*mean[:4]), complex(*mean[5:7]), mean[7], mean[8:])
 
