@@ -20,7 +20,8 @@ from tools.training.label_tensors import Table, table_of, table_on_device
 MIN_FACES = 2000  # with an embedding and a label; from fewer, the network learns more by itself
 STEPS, BATCH, RATE, DECAY = 1500, 512, 0.004, 6
 LIKENESS_WEIGHT = 3.0
-SHARES = {"gender": 0.25, "age": 0.25, "ethnicity": 0.25}  # here it is no better than its student
+# Its weight where it knows no better than its student, or, of eyes, worse.
+SHARES = {"gender": 0.25, "age": 0.25, "ethnicity": 0.25, "eyes": 0}
 
 
 class Probe(nn.Module):

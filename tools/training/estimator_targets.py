@@ -31,7 +31,7 @@ EYELIDS = (
 )
 # The trait teacher's logits under which a face lacks a trait, and over which it has it.
 TAUGHT = {
-    "smile": (-1.3, -0.4), "eyewear": (-1.5, 0), "beard": (-1.8, -0.9), "moustache": (-0.8, 0.4),
+    "smile": (-1.3, -0.4), "eyewear": (-1.5, 0), "beard": (-2.2, -1.3), "moustache": (-0.8, 0.4),
     "covered": (-1.3, 0),
 }  # fmt: skip
 BEARDLESS_AGE = 12

@@ -35,7 +35,6 @@ FACTS = np.dtype([
 ])  # fmt: skip
 SEARCH_SIDE, SEARCH_MARGIN = 144, 24
 MIN_EYELID_PX, MAX_EYELID_YAW = 60, 30
-EYELIDS_EVERY = 3  # faces; measuring them costs more than all the rest
 TRAIT_BATCH, VAL_TRAITS_ONE_IN = 16, 6
 
 
@@ -98,8 +97,7 @@ def store_faces(folder: Path, out: Path, peers: Path) -> None:
             _, pitch, roll = pose = head_pose(aligned[POSE_VIEW])
             yaw = taught_head(np.array([0, 0, SIDE, SIDE, *points.ravel(), 1, *pose]))["angles"][0]
             plain = face.box.height >= MIN_EYELID_PX and abs(yaw) < MAX_EYELID_YAW
-            asked = plain and (row % EYELIDS_EVERY == 0 or labels.eyewear)
-            gap = eyelids(aligned) if asked else math.nan
+            gap = eyelids(aligned) if plain else math.nan
             untaught = (*[math.nan] * len(PROMPTS), 0)
             facts.append((row, face.box.height, points, (yaw, pitch, roll), gap, *untaught))
     np.savez(facts_file, facts=np.array(facts, FACTS), folder=str(folder.resolve()))
