@@ -181,7 +181,8 @@ def test_half_sent_requests_make_room_for_others(serve, send):
     ]
     assert screen.ask("/healthz")[0] == 200
     assert [client.recv(99) for client in clients[:2]] == [b"", b""]
-    assert len(screen.server._listener._runner.server.connections) < listener.MAX_CONNECTIONS + 20
+    server = screen.server._listener._runner.server  # lists closed connections for a moment
+    wait_for(lambda: len(server.connections) < listener.MAX_CONNECTIONS + 20, 2)
     assert screen.server._streams._clients
 
 
